@@ -1,0 +1,1 @@
+"""What the problems share: errors, certificates, histories and the call to CVXPY."""

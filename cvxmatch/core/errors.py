@@ -1,0 +1,71 @@
+"""The package's exceptions, and the phrases that their messages share."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class CvxmatchError(Exception):
+    """The base of every error that cvxmatch raises."""
+
+
+class InputError(CvxmatchError, ValueError):
+    """The data or an option cannot be used as given."""
+
+
+class InfeasibleError(CvxmatchError):
+    """No answer meets every requirement, and there is a proof of that.
+
+    Attributes:
+        conflict: The names of a small set of requirements that cannot hold together.
+        proof: The direction that separates what is required from what can be reached.
+    """
+
+    def __init__(self, message: str, conflict: Sequence[str] = (), proof: Any = None) -> None:
+        super().__init__(message)
+        self.conflict = tuple(conflict)
+        self.proof = proof
+
+
+class OverlapError(InfeasibleError):
+    """Much of the target lies where there is no training data, which open-ended bins hide."""
+
+
+class ConvergenceError(CvxmatchError):
+    """A solver stopped with neither a certified answer nor a proof that there is none.
+
+    Attributes:
+        history: The run, one row for each iteration.
+        last: The uncertified answer at which it stopped, if it had one.
+    """
+
+    def __init__(self, message: str, history: pd.DataFrame | None = None, last: Any = None) -> None:
+        super().__init__(message)
+        self.history = history
+        self.last = last
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """Join items for a message, cutting a long list short.
+
+    >>> listing("abc"), listing(range(9), most=2)
+    ('a, b and c', '0, 1 and 7 more')
+    """
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def suggestion(name: object, known: Iterable[object]) -> str:
+    """A sentence that offers the known name nearest to a misspelt one, or else lists them."""
+    options = list(known)
+    folded = {str(option).casefold(): option for option in options}
+    if nearest := difflib.get_close_matches(str(name).casefold(), folded, n=1):
+        return f"Did you mean {folded[nearest[0]]!r}?"
+    return f"The choices are {listing(map(repr, options), most=12)}." if options else ""
