@@ -1,6 +1,15 @@
 from . import datasets as datasets
+from .core.certificate import Certificate as Certificate
+from .core.certificate import verify as verify
 from .core.errors import ConvergenceError as ConvergenceError
 from .core.errors import CvxmatchError as CvxmatchError
 from .core.errors import InfeasibleError as InfeasibleError
 from .core.errors import InputError as InputError
 from .core.errors import OverlapError as OverlapError
+from .matching.problem import Matching as Matching
+from .matching.problem import match as match
+from .matching.solution import MatchingSolution as MatchingSolution
+from .tables.terms import Bins as Bins
+from .tables.terms import Cross as Cross
+from .tables.terms import Levels as Levels
+from .tables.terms import Mean as Mean

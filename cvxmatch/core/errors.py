@@ -62,6 +62,11 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+def counted(number: int, noun: str) -> str:
+    """A number with its noun, such as "1 bin" or "2,000 bins"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def suggestion(name: object, known: Iterable[object]) -> str:
     """A sentence that offers the known name nearest to a misspelt one, or else lists them."""
     options = list(known)

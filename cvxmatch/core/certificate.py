@@ -1,0 +1,75 @@
+"""The proof that comes with every answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+TOL = 1e-6
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    """How far an answer is from feasible and from optimal, worked out from the problem itself.
+
+    Attributes:
+        feasible: Whether the violation is within the tolerance.
+        optimal: Whether the answer is proved to be as good as any, within the tolerance.
+        violation: The worst miss of a constraint, relative to that constraint's size.
+        objective: The answer's objective.
+        lower_bound: A value that no feasible answer can beat.
+        worst: The name of what misses most.
+        tol: The tolerance.
+        basis: Where the lower bound comes from.
+    """
+
+    feasible: bool
+    optimal: bool
+    violation: float
+    objective: float
+    lower_bound: float
+    worst: str
+    tol: float
+    basis: str = "weak duality"
+
+    @property
+    def ok(self) -> bool:
+        """Whether the answer is both feasible and optimal."""
+        return self.feasible and self.optimal
+
+    @property
+    def gap(self) -> float:
+        """The objective less the lower bound. An infeasible answer can make it negative."""
+        return self.objective - self.lower_bound
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        figures = f"violation {self.violation:.1e}, gap {self.gap:.1e}"
+        if self.ok:
+            return f"Certified by {self.basis}: {figures}"
+        return f"Not {'optimal' if self.feasible else 'feasible'}: {figures}; worst is {self.worst}"
+
+
+_Proof = TypeVar("_Proof", bound=Certificate, covariant=True)
+
+
+class Certifiable(Protocol[_Proof]):
+    """A problem that can judge an answer."""
+
+    def certify(self, candidate: Any, tol: float = TOL) -> _Proof: ...
+
+
+def verify(problem: Certifiable[_Proof], candidate: Any, tol: float = TOL) -> _Proof:
+    """Judge anyone's answer to a problem.
+
+    >>> import cvxmatch as cm
+    >>> problem = cm.Matching([["a"], ["a"], ["b"]], {0: {"a": 0.5, "b": 0.5}})
+    >>> cm.verify(problem, [0.75, 0.75, 1.5]).ok
+    True
+    >>> uneven = cm.verify(problem, [0.5, 1.0, 1.5])
+    >>> uneven.feasible, uneven.optimal
+    (True, False)
+    """
+    return problem.certify(candidate, tol)

@@ -1,0 +1,75 @@
+"""Checks on users' options, each of which returns the value or names what is wrong with it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from .arrays import Floats
+from .errors import InputError, listing, suggestion
+
+
+def choice(name: str, value: object, known: Collection[str]) -> str:
+    """One of the known words."""
+    if not isinstance(value, str) or value not in known:
+        raise InputError(f"Unknown {name} {value!r}. {suggestion(value, known)}")
+    return value
+
+
+def count(name: str, value: object, least: int = 1, most: float = math.inf) -> int:
+    """A whole number in a range."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if int(value) > most:
+        raise InputError(f"{name}={value} is past the limit of {most:,}.")
+    return int(value)
+
+
+def amount(name: str, value: object, *, zero: bool = False, infinite: bool = False) -> float:
+    """A positive, finite number; or zero or infinity, where those are allowed."""
+    number = float(value) if isinstance(value, Real) and not isinstance(value, bool) else math.nan
+    if not (0 < number < math.inf or (zero and number == 0) or (infinite and number == math.inf)):
+        kind = "a number of at least 0" if zero else "a positive number"
+        raise InputError(f"{name} must be {kind}, not {value!r}.")
+    return number
+
+
+def floats(name: str, values: Any) -> Floats:
+    """An array of floats."""
+    try:
+        return np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must hold numbers: {error}") from None
+
+
+def vector(name: str, values: Any, length: int) -> Floats:
+    """So many floats in a row."""
+    array = floats(name, values)
+    if array.shape != (length,):
+        raise InputError(f"{name} must be {length:,} numbers, but has the shape {array.shape}.")
+    return array
+
+
+def masses(name: str, values: Any, length: int) -> Floats:
+    """So many finite, non-negative floats, not all zero."""
+    array = vector(name, values, length)
+    if not (array.min() >= 0 and 0 < array.max() < math.inf):
+        bad = np.flatnonzero(~((array >= 0) & (array < math.inf)))
+        if not len(bad):
+            raise InputError(f"{name} are all zero.")
+        raise InputError(
+            f"{name} must be finite and not negative, but rows {listing(bad)} (counting from 0) "
+            f"hold {listing(array[bad])}."
+        )
+    return array
+
+
+def no_other(options: Collection[str], known: Collection[str], owner: str) -> None:
+    """Refuse the options that an owner does not take, so that none is ever ignored."""
+    for option in options:
+        if option not in known:
+            raise InputError(f"{owner} takes no option {option!r}. {suggestion(option, known)}")

@@ -1,0 +1,1 @@
+"""Summaries for people, made from plain data."""

@@ -1,0 +1,1 @@
+"""Sample weights that make a training table match a target."""

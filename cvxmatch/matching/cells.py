@@ -1,0 +1,44 @@
+"""Merging rows that no term tells apart."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..tables.levels import joint_code
+from .rows import Rows, block
+
+
+class Cells:
+    """The rows that solvers work on: one for each cell, where there are fewer cells than rows.
+
+    A distance is strictly convex, so rows with the same statistics share one ratio at the optimum.
+    Merging them, with their masses added, changes no statistic, objective or bound.
+
+    Attributes:
+        each: The rows, one by one.
+        rows: The merged rows, or the same object if merging would not pay.
+    """
+
+    def __init__(self, each: Rows) -> None:
+        self.each = self.rows = each
+        self._span = math.prod(each.sizes)
+        if each.parts and self._span <= each.n and all(part.ndim == 1 for part in each.parts):
+            self._cell = joint_code(each.parts, each.sizes).astype(np.intp)
+            masses = np.bincount(self._cell, each.base, self._span).astype(float, copy=False)
+            self._present = rest = np.flatnonzero(masses)
+            parts = []
+            for part, size in zip(each.parts[::-1], each.sizes[::-1], strict=True):
+                rest, code = np.divmod(rest, size)
+                parts.append(code.astype(part.dtype))
+            self.rows = block(parts[::-1], each.sizes, len(rest), masses[self._present], each.unit)
+
+    def expand(self, values: Floats) -> Floats:
+        """From a value for each merged row, one for each row."""
+        if self.rows is self.each:
+            return values
+        table = np.zeros(self._span)
+        table[self._present] = values
+        return table.take(self._cell, mode="clip")

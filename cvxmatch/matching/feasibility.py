@@ -1,0 +1,85 @@
+"""Proofs that no weights meet the constraints.
+
+A direction y is a proof when every allowed m has a larger yᵀm than any weights can reach.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from ..core.arrays import Floats
+from .program import Program
+
+# A proof must hold by this much, relative to its own size, to be safe from rounding.
+_MARGIN = 1e-10
+_FLAT = 1e-11
+
+
+def total_is_fixed(program: Program) -> bool:
+    """Whether the weights' sum is given: outright, or by exact shares that add up to it."""
+    exact = program.hard & program.is_share & (program.band == 0)
+    return bool(exact[0] or any(exact[span].all() for span in program.rows.spans))
+
+
+def reach(program: Program, direction: Floats) -> float:
+    """The largest yᵀm that the bounds and the total allow.
+
+    For any θ that is at most θ + Σ p max(lower (u − θ), upper (u − θ)), with u = Fᵀy. The best θ
+    leaves above it just the mass that the total can lift to the upper bound.
+    """
+    rows, lower, upper = program.rows, program.lower, program.upper
+    scores = rows.scores(direction)
+    if not total_is_fixed(program):
+        threshold = 0.0
+    elif math.isinf(upper) or lower == upper:
+        threshold = scores.max()
+    elif math.isinf(lower):
+        threshold = scores.min()
+    else:
+        below = min(max((upper - 1) / (upper - lower), 0), 1)
+        threshold = np.quantile(scores, below, weights=rows.base, method="inverted_cdf")
+    scores -= threshold
+    reached = float(threshold)
+    for bound, side in ((upper, np.maximum(scores, 0)), (lower, np.minimum(scores, 0))):
+        if math.isfinite(bound):
+            reached += bound * rows.total(side)
+        elif abs(side).max() > _FLAT * abs(direction).max():
+            return math.inf
+    return reached
+
+
+def proves(program: Program, direction: Floats, required: float | None = None) -> bool:
+    """Whether a direction is a proof. `required` is the least yᵀm that the constraints allow."""
+    if required is None:
+        required = float(direction @ program.target - program.band @ abs(direction))
+    return required - reach(program, direction) > _MARGIN * float(abs(direction).sum())
+
+
+def proof_from(program: Program, guess: Floats) -> Floats | None:
+    """Make a proof of diverging multipliers, or of a step, if they hold one."""
+    direction = guess * (program.hard & program.movable)
+    if not direction.any() or not np.isfinite(direction).all():
+        return None
+    direction /= abs(direction).max()
+    if program.shut.any():
+        scores = program.rows.scores(direction)
+        direction[program.shut] = -2 * max(np.ptp(scores), abs(scores).max())
+    return direction if proves(program, direction) else None
+
+
+def plain_proof(program: Program) -> Floats | None:
+    """A proof that rests on one statistic: a share that its rows cannot make up, or shed."""
+    shares, mass = program.hard & program.is_share, program.rows.base_sums
+    fixed = program.hard & (program.rows.base_squares == 0)
+    with np.errstate(invalid="ignore"):
+        least, most = (np.where(fixed, 0, mass * bound) for bound in (program.lower, program.upper))
+        short, over = program.target - program.band - most, least - program.target - program.band
+    misses = np.where(shares | fixed, np.maximum(short, over) / program.scale, 0)
+    worst = 0 if misses[0] > _MARGIN else int(misses.argmax())
+    if misses[worst] <= _MARGIN:
+        return None
+    direction = np.zeros(len(misses))
+    direction[worst] = 1 if short[worst] > 0 else -1
+    return direction

@@ -1,0 +1,200 @@
+"""A block of rows, as the matrix F with one column for each row and one line for each statistic.
+
+The first statistic is the total, which is 1 on every row. The others are the indicator of a
+level, or a standardised value. Every method here is a sum over rows, so blocks add up.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ..core.arrays import Array, Floats, Integers
+from ..tables.levels import joint_code
+from .packing import Pack, pack
+
+# F is written out while a product F Fᵀ takes fewer multiplications than this.
+_DENSE_WORK = 1e7
+
+
+class Rows(ABC):
+    """The products with F that solvers need. Row i has the mass p_i = unit · base_i.
+
+    Attributes:
+        parts: For each term, a code for each row, or a line of values for each of its means.
+        sizes: The number of statistics in each term.
+        spans: Where each term stands among the statistics.
+    """
+
+    def __init__(
+        self, parts: Sequence[Array], sizes: Sequence[int], n: int, base: Floats | None, unit: float
+    ) -> None:
+        self.parts, self.sizes, self.n, self.base, self.unit = parts, sizes, n, base, unit
+        ends = list(itertools.accumulate(sizes, initial=1))
+        self.spans = [slice(start, stop) for start, stop in itertools.pairwise(ends)]
+        self.size = ends[-1]
+
+    @abstractmethod
+    def scores(self, multipliers: Floats) -> Floats:
+        """Fᵀμ."""
+
+    def exp_scores(self, multipliers: Floats) -> Floats:
+        """exp(Fᵀμ)."""
+        return np.exp(self.scores(multipliers))
+
+    @abstractmethod
+    def sums(self, x: Floats | None = None) -> Floats:
+        """F (p x), where x is 1 by default."""
+
+    @abstractmethod
+    def gram(self, x: Floats | None = None) -> Floats:
+        """F diag(p x) Fᵀ."""
+
+    def squares(self, x: Floats | None = None) -> Floats:
+        """The diagonal of `gram`."""
+        squares = (self.base_sums if x is None else self.sums(x)).copy()
+        for part, span in zip(self.parts, self.spans, strict=True):
+            if part.ndim == 2:
+                squares[span] = [self.total(z * z if x is None else z * z * x) for z in part]
+        return squares
+
+    def total(self, x: Floats) -> float:
+        """Σ p x."""
+        return self.unit * float(x.sum() if self.base is None else self.base @ x)
+
+    def subset(self, index: Integers | slice, unit: float | None = None) -> Rows:
+        """Some of the rows, with the masses that they have here unless a unit is given."""
+        n = len(range(self.n)[index] if isinstance(index, slice) else index)
+        base = None if self.base is None else self.base[index]
+        parts = [part[..., index] for part in self.parts]
+        return block(parts, self.sizes, n, base, self.unit if unit is None else unit)
+
+    @cached_property
+    def base_sums(self) -> Floats:
+        """The statistics under the base weights."""
+        return self.sums()
+
+    @cached_property
+    def base_gram(self) -> Floats:
+        """F diag(p) Fᵀ."""
+        return self.gram()
+
+    @cached_property
+    def base_squares(self) -> Floats:
+        """The diagonal of `base_gram`."""
+        return self.squares()
+
+    def _weighted(self, x: Floats | None) -> Floats | None:
+        return self.base if x is None else x if self.base is None else x * self.base
+
+
+class DenseRows(Rows):
+    """F written out: the fastest form for few rows, or for means alone."""
+
+    @cached_property
+    def _matrix(self) -> Floats:
+        matrix = np.zeros((self.size, self.n))
+        matrix[0] = 1
+        for part, span, size in zip(self.parts, self.spans, self.sizes, strict=True):
+            matrix[span] = part if part.ndim == 2 else part == np.arange(size)[:, None]
+        return matrix
+
+    def scores(self, multipliers: Floats) -> Floats:
+        return multipliers @ self._matrix
+
+    def sums(self, x: Floats | None = None) -> Floats:
+        weights = self._weighted(x)
+        return self.unit * (self._matrix @ (np.ones(self.n) if weights is None else weights))
+
+    def gram(self, x: Floats | None = None) -> Floats:
+        weights = self._weighted(x)
+        root = self._matrix if weights is None else self._matrix * np.sqrt(weights)
+        return self.unit * (root @ root.T)
+
+
+class PackedRows(Rows):
+    """F as packed codes: Fᵀμ is a `take` for each pack, and F x is a `bincount`."""
+
+    @cached_property
+    def _packs(self) -> list[Pack]:
+        packs = self._pack(min(self.n / 8, 1 << 17))
+        return [replace(one, code=one.code.astype(np.intp)) for one in packs]
+
+    @cached_property
+    def _small_packs(self) -> list[Pack]:
+        """Packs so small that a table for each pair of them is cheap."""
+        return self._pack(min(math.sqrt(self.n / 4), 400))
+
+    @cached_property
+    def _means(self) -> list[tuple[slice, Floats]]:
+        return [(s, part) for s, part in zip(self.spans, self.parts, strict=True) if part.ndim == 2]
+
+    def scores(self, multipliers: Floats) -> Floats:
+        scores = self._look_up(multipliers, np.add)
+        for span, values in self._means:
+            scores += np.dot(multipliers[span], values)
+        return scores
+
+    def exp_scores(self, multipliers: Floats) -> Floats:
+        if self._means:
+            return super().exp_scores(multipliers)
+        # A product of table entries costs a fraction of an exponential for each row.
+        return self._look_up(np.exp(multipliers), np.multiply)
+
+    def sums(self, x: Floats | None = None) -> Floats:
+        weights, sums = self._weighted(x), np.empty(self.size)
+        for one in self._packs:
+            table = np.bincount(one.code, weights, one.size)
+            sums[one.statistics] = one.unfold(table)
+            sums[0] = table.sum()
+        for span, values in self._means:
+            sums[span] = values.sum(axis=1) if weights is None else values @ weights
+        return self.unit * sums
+
+    def gram(self, x: Floats | None = None) -> Floats:
+        weights, gram = self._weighted(x), np.zeros((self.size, self.size))
+        packs, counts = self._small_packs, {}
+        for (i, one), (j, other) in itertools.combinations(enumerate(packs), 2):
+            code = joint_code([one.code, other.code], [one.size, other.size])
+            table = np.bincount(code, weights, one.size * other.size).reshape(one.size, -1)
+            across = other.unfold(one.unfold(table).T)
+            gram[np.ix_(other.statistics, one.statistics)] = across
+            gram[np.ix_(one.statistics, other.statistics)] = across.T
+            if i == 0:
+                counts |= {i: table.sum(axis=1), j: table.sum(axis=0)}
+        for i, one in enumerate(packs):
+            table = counts[i] if counts else np.bincount(one.code, weights, one.size)
+            gram[np.ix_(one.statistics, one.statistics)] = one.unfold(one.unfold(np.diag(table)).T)
+            gram[0, one.statistics] = gram[one.statistics, 0] = one.unfold(table)
+            gram[0, 0] = table.sum()
+        gram *= self.unit
+        for span, values in self._means:
+            for line, value in enumerate(values, span.start):
+                gram[line] = gram[:, line] = self.sums(value if x is None else value * x)
+        return gram
+
+    def _pack(self, capacity: float) -> list[Pack]:
+        coded = [term for term, part in enumerate(self.parts) if part.ndim == 1]
+        return pack([self.parts[t] for t in coded], [self.spans[t] for t in coded], capacity)
+
+    def _look_up(self, values: Floats, join: np.ufunc) -> Floats:
+        first, *others = self._packs
+        # Codes are always in range, and "clip" is the mode that checks least.
+        result: Floats = join(first.fold(values, join), values[0]).take(first.code, mode="clip")
+        for other in others:
+            join(result, other.fold(values, join).take(other.code, mode="clip"), out=result)
+        return result
+
+
+def block(
+    parts: Sequence[Array], sizes: Sequence[int], n: int, base: Floats | None, unit: float
+) -> Rows:
+    """Rows in whichever form is faster for their number."""
+    dense = n * (1 + sum(sizes)) ** 2 <= _DENSE_WORK or all(part.ndim == 2 for part in parts)
+    return (DenseRows if dense else PackedRows)(parts, sizes, n, base, unit)

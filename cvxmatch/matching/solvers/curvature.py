@@ -1,0 +1,100 @@
+"""The dual function's curvature, and the Newton step that it gives."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ...core.arrays import Flags, Floats
+from ..passes import Pass
+
+# Past this many statistics, conjugate gradients replace the matrix.
+MOST_DENSE = 1000
+
+
+class Curvature:
+    """H = F diag(p dr/du) Fᵀ + diag(softness), as a matrix."""
+
+    def __init__(self, point: Pass) -> None:
+        self._matrix = point.gram() + np.diag(point.program.softness)
+
+    def times(self, vector: Floats) -> Floats:
+        """H v."""
+        return self._matrix @ vector
+
+    def solve(self, among: Flags, right: Floats, ridge: Floats) -> Floats:
+        """Solve (H + diag(ridge)) x = right for the chosen entries; the others are zero."""
+        matrix = self._matrix + np.diag(ridge)
+        if among.all():
+            return np.linalg.solve(matrix, right)
+        solution = np.zeros(len(right))
+        solution[among] = np.linalg.solve(matrix[among][:, among], right[among])
+        return solution
+
+    def learn(self, before: Pass, after: Pass) -> None:
+        """Correct H by the change of gradient that a step met (the BFGS update)."""
+        step = after.multipliers - before.multipliers
+        expected, seen = self.times(step), before.gradient - after.gradient
+        if step @ seen > 0 and step @ expected > 0:
+            self._matrix += np.outer(seen, seen / (step @ seen))
+            self._matrix -= np.outer(expected, expected / (step @ expected))
+
+
+class ImplicitCurvature(Curvature):
+    """The same H, known only by its products, each of which is a pass over the rows."""
+
+    def __init__(self, point: Pass) -> None:
+        self._program, self._slopes = point.program, point.slopes
+        self._diagonal = point.program.rows.squares(point.slopes) + point.program.softness
+        self._accuracy = min(0.1, max(point.error, 1e-4))
+
+    def times(self, vector: Floats) -> Floats:
+        rows = self._program.rows
+        return rows.sums(self._slopes * rows.scores(vector)) + self._program.softness * vector
+
+    def solve(self, among: Flags, right: Floats, ridge: Floats) -> Floats:
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        root = among / np.sqrt(np.where(among, self._diagonal + ridge, 1))
+        scaled = LinearOperator(
+            (len(right),) * 2,
+            lambda x: root * (self.times(root * x) + ridge * root * x),
+            dtype=float,
+        )
+        solution: Floats = root * cg(scaled, root * right, rtol=self._accuracy, maxiter=500)[0]
+        return solution
+
+    def learn(self, before: Pass, after: Pass) -> None:
+        ImplicitCurvature.__init__(self, after)
+
+
+def curvature_at(point: Pass) -> Curvature:
+    """The curvature, in the form that suits the number of statistics."""
+    return (Curvature if point.program.rows.size <= MOST_DENSE else ImplicitCurvature)(point)
+
+
+def newton_step(point: Pass, curvature: Curvature, ridge: Floats) -> Floats:
+    """The step d that maximises gradientᵀd − ½ dᵀ(H + ridge)d − band·|μ + d|."""
+    program = point.program
+    if not program.band.any():
+        return curvature.solve(program.movable, point.gradient, ridge)
+
+    # An active-set method: a banded multiplier rests at zero, or keeps its sign until it gets there.
+    banded, multipliers = program.band > 0, point.multipliers.copy()
+    sign, settled = np.sign(multipliers) * banded, True
+    for _ in range(20 + 4 * int(banded.sum())):
+        step = multipliers - point.multipliers
+        slope = point.gradient - curvature.times(step) - ridge * step
+        resting = banded & (sign == 0)
+        if settled:
+            waking = resting & program.movable & (abs(slope) > program.band * (1 + 1e-12))
+            if step.any() and not waking.any():
+                break
+            sign, resting = np.where(waking, np.sign(slope), sign), resting & ~waking
+        move = curvature.solve(program.movable & ~resting, slope - program.band * sign, ridge)
+        room = np.full(len(move), np.inf)
+        np.divide(-multipliers, move, out=room, where=sign * move < 0)
+        length = min(room.min(), 1.0)
+        multipliers += length * move
+        multipliers[room <= length] = sign[room <= length] = 0
+        settled = length == 1
+    return multipliers - point.multipliers

@@ -1,0 +1,64 @@
+"""What a matching solution says about itself."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..display import text
+from ..tables.readings import Reading
+
+if TYPE_CHECKING:
+    from .solution import MatchingSolution
+
+HEADER = ("term", "read as", "match", "mismatch", "left", "closed")
+
+
+def summarise(solution: MatchingSolution) -> str:
+    """The method, each term's reading and mismatch, the weights and the certificate."""
+    problem, weights = solution.problem, solution.weights
+    route = solution.method + (f" with {solution.solver}" if solution.solver else "")
+    matched = [
+        (r, m) for r, m in problem._layout.split(solution._statistics) if r.target is not None
+    ]
+    lines = [f"Matched {len(weights):,} rows by {route}, {problem._distance.name} distance"]
+    if matched:
+        rows = [_row(reading, weighted, problem._strength) for reading, weighted in matched]
+        lines += ["", text.table(HEADER, rows, left=3), ""]
+    spread = f"Weights run from {weights.min():.3g} to {weights.max():.3g}"
+    for count, kind in ((np.sum(weights == 0), "zero"), (np.sum(weights < 0), "negative")):
+        if count:
+            spread += f"; {count:,} {'row has' if count == 1 else 'rows have'} {kind} weight"
+    lines += [
+        spread,
+        f"Effective sample size {solution.ess:,.0f} ({solution.ess / len(weights):.0%})",
+    ]
+    lines += [
+        f"{_percent(r.beyond)} of the target is beyond the training range of {text.printable(r.name)}"
+        for r, _ in matched[: text.MOST_LINES]
+        if r.beyond
+    ]
+    return "\n".join([*lines, repr(solution.certificate)])
+
+
+def _row(reading: Reading, weighted: Floats, default: float) -> list[str]:
+    """Mismatch is the share of the rows in the wrong level, or a mean's miss in deviations."""
+    assert reading.target is not None
+    size = np.max if reading.is_mean else lambda misses: misses.sum() / 2
+    before, after = (float(size(abs(m - reading.target))) for m in (reading.train, weighted))
+    strength = reading.term.strength_given(default)
+    kind = "hard" if strength == math.inf else f"soft {strength:g}"
+    return [
+        reading.name,
+        reading.feature.describe(len(reading.levels)),
+        f"±{reading.term.within:g}" if reading.term.within else kind,
+        *(f"{miss:.3f} sd" if reading.is_mean else f"{miss:.1%}" for miss in (before, after)),
+        f"{1 - after / before:z.1%}" if before > 1e-9 else "-",
+    ]
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else "Under 0.1%"

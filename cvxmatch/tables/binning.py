@@ -1,0 +1,119 @@
+"""Choosing bin edges, and putting values between them."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..core.arrays import Array, Flags, Integers
+from ..core.errors import counted
+from .column import from_number
+from .features import Categorical
+from .levels import Bin, Coded, Level, canonical, code_type, spelt
+from .table import Table
+
+# Summing comparisons beats a binary search up to about this many edges.
+_FEW_EDGES = 100
+_CACHED_ROWS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Cuts(Categorical):
+    """Left-closed bins with open ends.
+
+    Attributes:
+        edges: The inner cuts, ascending, on the scale of `Column.numbers`.
+        span: The training range, if the edges were chosen automatically.
+    """
+
+    column: Hashable
+    kind: str | None
+    edges: tuple[float, ...]
+    span: tuple[float, float] | None = None
+
+    def encode(self, table: Table) -> Coded:
+        values = table[self.column].numbers
+        codes, levels = _digitise(values, self.edges), list(self._labels)
+        if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
+            codes[missing] = len(levels)
+            levels.append(None)
+        return Coded(codes, levels)
+
+    def describe(self, size: int) -> str:
+        return counted(len(self._labels), "bin") + " and missing" * (size > len(self._labels))
+
+    def fixed_levels(self) -> Sequence[Level]:
+        return self._labels
+
+    def beyond(self, table: Table) -> Flags | None:
+        if self.span is None:
+            return None
+        values = table[self.column].numbers
+        return (values < self.span[0]) | (values > self.span[1])
+
+    @cached_property
+    def _labels(self) -> list[Level]:
+        if self.kind in ("numbers", None):
+            spellings = ([f"{edge:.{digits}g}" for edge in self.edges] for digits in range(6, 18))
+            cuts = next(words for words in spellings if len(set(words)) == len(words))
+        else:
+            cuts = [spelt(from_number(edge, self.kind)) for edge in self.edges]
+        starts = ["(-inf", *(f"[{cut}" for cut in cuts)]
+        labels = [Bin(f"{low}, {high})") for low, high in zip(starts, [*cuts, "inf"], strict=True)]
+        for position, label in enumerate(labels):
+            label.position = position
+        return labels
+
+
+def automatic(table: Table, name: Hashable, bins: int, spacing: str) -> Cuts:
+    """Cut a training column at its quantiles, or into equal widths."""
+    column = table[name]
+    values = column.numbers
+    if values.dtype.kind == "f" and not np.isfinite(values).all():
+        ends = np.fmin.reduce(values), np.fmax.reduce(values)
+        values = values[np.isfinite(values)]
+    else:
+        ends = values.min(), values.max()
+    if not len(values):
+        edges = []
+    elif spacing == "equal":
+        edges = np.linspace(*map(_plain, (values.min(), values.max())), bins + 1)[1:-1].tolist()
+        edges = [edge for edge in edges if edge > values.min()]
+    else:
+        edges = [_plain(edge) for edge in _quantile_edges(np.sort(values), bins)]
+    if column.kind != "numbers":
+        edges = [round(edge) for edge in edges]
+    return Cuts(name, column.kind, tuple(sorted(set(edges))), (_plain(ends[0]), _plain(ends[1])))
+
+
+def _quantile_edges(ordered: Array, bins: int) -> Array:
+    """Order statistics, so that no bin is empty and neither units nor repeats of the table count.
+
+    A value that fills a whole bin by itself is closed off by the next larger value.
+    """
+    marks = ordered[np.arange(bins) * len(ordered) // bins]
+    after = np.searchsorted(ordered, marks[1:][marks[1:] == marks[:-1]], side="right")
+    edges = np.union1d(marks, ordered[after[after < len(ordered)]])
+    return edges[1:]
+
+
+def _plain(number: object) -> float:
+    """A Python number, which NumPy compares in the precision of whatever array it meets."""
+    plain = canonical(number)
+    return np.nan if plain is None else plain
+
+
+def _digitise(values: Array, edges: Sequence[float]) -> Integers:
+    dtype = code_type(len(edges) + 2)
+    if len(edges) > _FEW_EDGES:
+        cuts = np.array(edges, dtype=values.dtype if values.dtype.kind == "f" else None)
+        return np.searchsorted(cuts, values, side="right").astype(dtype)
+    codes = np.zeros(len(values), dtype)
+    for start in range(0, len(values), _CACHED_ROWS):
+        block, counts = values[start : start + _CACHED_ROWS], codes[start : start + _CACHED_ROWS]
+        for edge in edges:
+            counts += (block >= edge).view(np.uint8)
+    return codes

@@ -1,0 +1,131 @@
+"""Targets that are given as a dict of margins."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import InputError, listing, suggestion
+from .column import ORDERED, as_number
+from .features import Feature, Measured
+from .levels import Coded, Level, canonical, kind_of, spelt
+from .terms import Bins, Cross, Levels, Mean, Term
+
+# Published margins are rounded, so their sums may differ by this much.
+_ROUNDING = 0.02 + 1e-9
+
+
+class Margins:
+    """Shares, percentages or counts for levels, and numbers for means."""
+
+    def __init__(self, margins: Mapping[Hashable, Any]) -> None:
+        self._margins = {key: _tidy(key, margin) for key, margin in margins.items()}
+        _check_sums({k: m for k, m in self._margins.items() if isinstance(m, dict | list)})
+
+    def keys(self) -> list[Hashable]:
+        """The columns, tuples of columns or terms that have a target."""
+        return list(self._margins)
+
+    def infer(self, item: Any) -> Term:
+        """The term that a key stands for, which the form of its margin decides."""
+        if isinstance(item, Term):
+            return item
+        if isinstance(item, tuple):
+            return Cross(*item)
+        levels = Levels(item)
+        return levels if isinstance(self._find(levels), dict | list) else Mean(item)
+
+    def means(self, term: Term, train: Measured) -> list[float]:
+        """The targets of a term's means."""
+        margin = self._find(term)
+        if isinstance(margin, dict | list):
+            raise InputError(f"{term.title!r} is a mean, so its target must be one number.")
+        return [margin]
+
+    def shares(self, term: Term, feature: Feature, train: Coded) -> dict[Level, float]:
+        """The target share of each level that a term's margin lists."""
+        margin = self._find(term)
+        if isinstance(margin, list):
+            margin = _by_bin(term, feature.fixed_levels(), margin)
+        elif not isinstance(margin, dict):
+            raise InputError(f"{term.title!r} needs a share for each level, not one number.")
+        elif isinstance(term, Cross):
+            for cell in margin:
+                if not isinstance(cell, tuple) or len(cell) != len(term.parts):
+                    raise InputError(
+                        f"The cells of {term.title!r} are tuples such as "
+                        f"{spelt(train.levels[0])}, not {spelt(cell)}."
+                    )
+        total = math.fsum(margin.values())
+        return {level: size / total for level, size in margin.items()}
+
+    def _find(self, term: Term) -> Any:
+        for key in (term, term.name, term.key):
+            if key is not None and key in self._margins:
+                return self._margins[key]
+        hint = suggestion(term.key, self._margins)
+        raise InputError(f"The target has no margin for {term.key!r}. {hint}")
+
+
+def _by_bin(term: Term, bins: Sequence[Level], sizes: list[float]) -> dict[Level, float]:
+    if not isinstance(term, Bins) or term.edges is None:
+        raise InputError(
+            f"A list of shares for {term.title!r} needs its bins' edges: pass "
+            f"on=[cm.Bins({term.key!r}, edges=[...])]. For levels, give a dict."
+        )
+    if len(sizes) - len(bins) not in (0, 1):
+        raise InputError(
+            f"The edges of {term.title!r} make {len(bins)} bins, but its margin lists "
+            f"{len(sizes)} shares. One more, last, may stand for missing values."
+        )
+    return dict(zip([*bins, None], sizes, strict=False))
+
+
+def _tidy(key: Hashable, margin: Any) -> dict[Level, float] | list[float] | float:
+    if hasattr(margin, "items"):
+        pairs = list(margin.items())
+        sizes = {canonical(level): _size(key, level, size) for level, size in pairs}
+        if len(sizes) < len(pairs):
+            raise InputError(f"The margin of {key!r} lists a level twice.")
+        return sizes
+    if isinstance(margin, list | tuple) or (isinstance(margin, np.ndarray) and margin.ndim):
+        return [_size(key, position, size) for position, size in enumerate(margin)]
+    mean = canonical(margin[()] if isinstance(margin, np.ndarray) else margin)
+    if mean is None or kind_of(mean) not in ORDERED or not math.isfinite(as_number(mean)):
+        raise InputError(
+            f"The target of {key!r} must be a dict of levels, a list for bins or a finite mean, "
+            f"not {margin!r}."
+        )
+    return as_number(mean)
+
+
+def _size(key: Hashable, level: Level, size: Any) -> float:
+    number = size if type(size) is float else canonical(size)
+    if not (isinstance(number, int | float) and 0 <= number < math.inf):
+        raise InputError(
+            f"The margin of {key!r} gives {level!r} the share {size!r}; shares are finite numbers "
+            "of at least 0. (A dict is always margins: pass target rows as a table.)"
+        )
+    return float(number)
+
+
+def _check_sums(margins: dict[Hashable, Any]) -> None:
+    """Refuse sums that suggest a missing level, which normalising would hide."""
+    sizes = {k: list(m.values()) if isinstance(m, dict) else m for k, m in margins.items()}
+    sums = {key: math.fsum(values) for key, values in sizes.items()}
+    if all(min(abs(total - 1), abs(total / 100 - 1)) <= _ROUNDING for total in sums.values()):
+        return
+    fractions = any(
+        max(values, default=0) < 1 and abs(sums[key] - 1) > _ROUNDING
+        for key, values in sizes.items()
+    )
+    if fractions or min(sums.values()) < max(sums.values()) * (1 - _ROUNDING):
+        odd_first = sorted(sums, key=lambda key: sums[key])
+        found = listing(f"{key!r} to {sums[key]:g}" for key in [*odd_first[-1:], *odd_first[:-1]])
+        raise InputError(
+            f"Margins must sum to 1, to 100 or to one common count, but they sum: {found}. "
+            "A level is probably missing."
+        )

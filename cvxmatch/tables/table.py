@@ -1,0 +1,121 @@
+"""A user's table, from any library, whose columns are read when first needed."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from ..core import checks
+from ..core.arrays import Array, Floats, Integers
+from ..core.errors import InputError, suggestion
+from .column import Column
+
+
+class Table:
+    """A pandas, Polars or PyArrow table or a 2-D array, less its rows of weight zero.
+
+    Attributes:
+        role: What messages call it, such as "the training table".
+        native: The user's own object, which is never modified.
+        length: The number of rows in that object.
+        kept: The positions of the rows of positive weight, or None if that is all of them.
+        weights: The weights of the kept rows, or None if none were given.
+    """
+
+    def __init__(self, data: Any, role: str, weights: Any = None, option: str = "weights"):
+        self.role = role
+        self.native = data
+        self._source = _open(data, role)
+        self.is_array = isinstance(self._source, np.ndarray)
+        source = self._source
+        self.names: list[Hashable] = list(
+            range(source.shape[1]) if isinstance(source, np.ndarray) else source.columns
+        )
+        self.length = len(source)
+        if not self.length:
+            raise InputError(f"There are no rows in {role}.")
+        self._columns: dict[Hashable, Column] = {}
+        self.kept: Integers | None = None
+        self.weights: Floats | None = None
+        if weights is not None:
+            self.weights = checks.masses(option, self.values(weights, option), self.length).copy()
+            if not self.weights.all():
+                self.kept, self._columns = np.flatnonzero(self.weights), {}
+                self.weights = self.weights[self.kept]
+
+    def __len__(self) -> int:
+        return self.length if self.kept is None else len(self.kept)
+
+    def __getitem__(self, name: Hashable) -> Column:
+        if name not in self._columns:
+            if name not in self.names:
+                hint = suggestion(name, self.names)
+                raise InputError(f"There is no column {name!r} in {self.role}. {hint}")
+            source: Any = self._source
+            cells = source[:, self.names.index(name)] if self.is_array else source.get_column(name)
+            self._columns[name] = Column(name, cells, self.kept)
+        return self._columns[name]
+
+    def column(self, column: Any, option: str) -> Column:
+        """A column given by its name, or as an array with a value for each of the user's rows."""
+        if isinstance(column, str | int | np.integer):
+            return self[column]
+        cells = nw.from_native(column, series_only=True, pass_through=True)
+        cells = cells if isinstance(cells, nw.Series) else _array(cells)
+        if cells.shape != (self.length,):
+            raise InputError(
+                f"{option} must be a column name or {self.length:,} values, one for each row of "
+                f"{self.role}, but has the shape {cells.shape}."
+            )
+        return Column(option, cells, self.kept)
+
+    def values(self, column: Any, option: str) -> Floats:
+        """Such a column as floats."""
+        return np.asarray(self.column(column, option).numbers, dtype=float)
+
+    def keep(self, values: Array) -> Array:
+        """From a value for each of the user's rows, those of the kept rows."""
+        return values if self.kept is None else values[self.kept]
+
+    def spread(self, values: Floats) -> Floats:
+        """From a value for each kept row, one for each of the user's rows: zero for the rest."""
+        if self.kept is None:
+            return values
+        spread = np.zeros(self.length)
+        spread[self.kept] = values
+        return spread
+
+    def with_column(self, name: Hashable, values: Array) -> Table:
+        """A view that has one more column, given for the kept rows."""
+        table = copy.copy(self)
+        table._columns = self._columns | {name: Column(name, values, None)}
+        return table
+
+
+def _open(data: Any, role: str) -> nw.DataFrame[Any] | Array:
+    try:
+        frame = nw.from_native(data, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        raise InputError(f"Column names repeat in {role}. {error}") from None
+    if isinstance(frame, nw.DataFrame):
+        return frame
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError(f"A lazy frame cannot be {role}: collect it first.")
+    array = None if isinstance(data, Mapping | str) else _array(data)
+    if array is None or array.ndim != 2:
+        raise InputError(
+            f"Give {role} as a pandas, Polars or PyArrow table or a 2-D array, not "
+            + (f"a {array.ndim}-D array." if array is not None and array.ndim else f"{type(data)}.")
+        )
+    return array
+
+
+def _array(data: Any) -> Array:
+    if isinstance(data, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
+    # NumPy would turn a list that mixes numbers with text into text.
+    return np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
