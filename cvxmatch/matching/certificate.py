@@ -83,5 +83,6 @@ def _distance(program: Program, ratios: Floats) -> float:
     total = 0.0
     for start in range(0, rows.n, stretch):
         values = value(ratios[start : start + stretch])
-        total += values.sum() if rows.base is None else values @ rows.base[start : start + stretch]
+        base = None if rows.base is None else rows.base[start : start + stretch]
+        total += float(values.sum() if base is None else values @ base)
     return rows.unit * total

@@ -97,7 +97,7 @@ def _one_statistic(program: Program, index: int, layout: Layout, weighting: Weig
         return (
             f"For its share to go from {mass:.4g} to {target:.4g}, {label} needs "
             f"{target / mass * weighting.stretch:.4g} times its base weight. With "
-            f"{_limits(program, weighting)}, its share lies between {ends[0]:.4g} and {ends[1]:.4g}."
+            f"{_limits(program, weighting)}, it can be only {ends[0]:.4g} to {ends[1]:.4g}."
         )
     reading, own = next((reading, own) for reading, own in layout.split(unit) if own.any())
     wanted, low, high = (reading.in_units(own * value) @ own for value in (target, *ends))

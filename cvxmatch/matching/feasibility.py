@@ -39,7 +39,7 @@ def reach(program: Program, direction: Floats) -> float:
         threshold = scores.min()
     else:
         below = min(max((upper - 1) / (upper - lower), 0), 1)
-        threshold = np.quantile(scores, below, weights=rows.base, method="inverted_cdf")
+        threshold = float(np.quantile(scores, below, weights=rows.base, method="inverted_cdf"))
     scores -= threshold
     reached = float(threshold)
     for bound, side in ((upper, np.maximum(scores, 0)), (lower, np.minimum(scores, 0))):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Floats, Integers
+from ..core.arrays import Array, Floats, Integers
 from ..tables.levels import joint_code
 
 
@@ -47,7 +47,7 @@ class Pack:
             table = join.outer(values[span], table).ravel()
         return table
 
-    def unfold(self, table: Floats) -> Floats:
+    def unfold(self, table: Array) -> Floats:
         """From sums for each combination (along the first axis), the sums for each level."""
         margins = []
         for size in self.sizes[:-1]:

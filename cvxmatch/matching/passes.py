@@ -132,9 +132,8 @@ class EntropyPass(Pass):
         if program.lower > 0 or math.isfinite(program.upper):
             index, before = self._clip(self.ratios)
             after = self.ratios[index]
-            excess = after @ (
-                np.log(before / after) * (1 if rows.base is None else rows.base[index])
-            )
+            base = 1 if rows.base is None else rows.base[index]
+            excess = float(after @ (base * np.log(before / after)))
         statistics = rows.sums(self.ratios)
         entropy = self.multipliers @ statistics - rows.unit * excess
         return statistics, float(entropy - statistics[0] + rows.base_sums[0])

@@ -70,8 +70,8 @@ class Program:
     @cached_property
     def shut(self) -> Flags:
         """The levels whose target of zero can be met only by giving each row weight zero."""
-        empty = self.is_share & self.hard & (self.target + self.band == 0)
-        return empty & (self.lower == 0)
+        empty: Flags = self.is_share & self.hard & (self.target + self.band == 0)
+        return empty if self.lower == 0 else np.zeros_like(empty)
 
     @cached_property
     def movable(self) -> Flags:

@@ -159,7 +159,8 @@ class PackedRows(Rows):
 
     def gram(self, x: Floats | None = None) -> Floats:
         weights, gram = self._weighted(x), np.zeros((self.size, self.size))
-        packs, counts = self._small_packs, {}
+        packs = self._small_packs
+        counts: dict[int, Array] = {}
         for (i, one), (j, other) in itertools.combinations(enumerate(packs), 2):
             code = joint_code([one.code, other.code], [one.size, other.size])
             table = np.bincount(code, weights, one.size * other.size).reshape(one.size, -1)

@@ -36,11 +36,9 @@ def summarise(solution: MatchingSolution) -> str:
         spread,
         f"Effective sample size {solution.ess:,.0f} ({solution.ess / len(weights):.0%})",
     ]
-    lines += [
-        f"{_percent(r.beyond)} of the target is beyond the training range of {text.printable(r.name)}"
-        for r, _ in matched[: text.MOST_LINES]
-        if r.beyond
-    ]
+    for reading in [reading for reading, _ in matched if reading.beyond][: text.MOST_LINES]:
+        share, name = _percent(reading.beyond), text.printable(reading.name)
+        lines.append(f"{share} of the target is beyond the training range of {name}")
     return "\n".join([*lines, repr(solution.certificate)])
 
 

@@ -78,10 +78,10 @@ def automatic(table: Table, name: Hashable, bins: int, spacing: str) -> Cuts:
     else:
         ends = values.min(), values.max()
     if not len(values):
-        edges = []
+        edges: list[float] = []
     elif spacing == "equal":
-        edges = np.linspace(*map(_plain, (values.min(), values.max())), bins + 1)[1:-1].tolist()
-        edges = [edge for edge in edges if edge > values.min()]
+        low, high = _plain(values.min()), _plain(values.max())
+        edges = np.linspace(low, high, bins + 1)[1:-1].tolist() if low < high else []
     else:
         edges = [_plain(edge) for edge in _quantile_edges(np.sort(values), bins)]
     if column.kind != "numbers":

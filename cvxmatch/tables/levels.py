@@ -39,7 +39,7 @@ class Coded:
 
     def occurring(self) -> list[Level]:
         """The levels of at least one row."""
-        return [self.levels[index] for index in np.flatnonzero(np.bincount(self.codes))]
+        return [self.levels[index] for index in np.flatnonzero(np.bincount(self.codes)).tolist()]
 
 
 def positions(levels: Iterable[Level], within: Sequence[Level]) -> Integers:

@@ -139,7 +139,8 @@ def _ascending(levels: set[Level], known: Sequence[Level]) -> list[Level]:
 
 
 def _average(values: Floats, weights: Floats | None) -> Floats:
-    return values.mean(axis=1) if weights is None else values @ weights / weights.sum()
+    means: Floats = values.mean(axis=1) if weights is None else values @ weights / weights.sum()
+    return means
 
 
 def _tally(feature: Feature, table: Table) -> dict[Level, float]:

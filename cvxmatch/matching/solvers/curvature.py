@@ -78,7 +78,7 @@ def newton_step(point: Pass, curvature: Curvature, ridge: Floats) -> Floats:
     if not program.band.any():
         return curvature.solve(program.movable, point.gradient, ridge)
 
-    # An active-set method: a banded multiplier rests at zero, or keeps its sign until it gets there.
+    # Active sets: a banded multiplier rests at zero, or keeps its sign until it gets there.
     banded, multipliers = program.band > 0, point.multipliers.copy()
     sign, settled = np.sign(multipliers) * banded, True
     for _ in range(20 + 4 * int(banded.sum())):

@@ -35,6 +35,8 @@ def jacobi(
         )
         damping = 1 / max(coordinates, 1)
     linear = isinstance(program.distance, Quadratic) and program.bounds == (-math.inf, math.inf)
+    whole = movable & program.is_share & (program.band == 0)
+    partitions = [span for span in (slice(0, 1), *rows.spans) if whole[span].all()]
     run = Run(first_pass(program, start), tol, history, patience=100)
     for _ in range(max_iter):
         if run.finished or run.last.error > 1e100:
@@ -47,9 +49,24 @@ def jacobi(
         moved = point.multipliers + length * point.gradient
         moved -= moved.clip(-length * program.band, length * program.band)
         if linear:
-            run.advance(evaluate(program, moved))
-        elif found := line_search(point, moved - point.multipliers):
+            run.advance(evaluate(program, _levelled(program, moved, partitions)))
+        elif found := line_search(point, _levelled(program, moved, partitions) - point.multipliers):
             run.advance(found[0])
         else:
             break
     return run
+
+
+def _levelled(program: Program, multipliers: Floats, partitions: list[slice]) -> Floats:
+    """Move constants between terms' multipliers to where soft terms charge least for them.
+
+    No weight changes. Left to the iteration, this takes a number of steps that grows with strength.
+    """
+    softness = np.array([program.softness[span].sum() for span in partitions])
+    if not softness.any():
+        return multipliers
+    means = np.array([multipliers[span].mean() for span in partitions])
+    room = 1 / softness if softness.all() else softness == 0
+    for span, shift in zip(partitions, means.sum() * room / room.sum() - means, strict=True):
+        multipliers[span] += shift
+    return multipliers
