@@ -10,6 +10,8 @@ from ..core.arrays import Floats
 from ..tables.levels import joint_code
 from .rows import Rows, block
 
+_FEWEST = 2000  # Fewer rows than this take longer to merge than to solve.
+
 
 class Cells:
     """The rows that solvers work on: one for each cell, where there are fewer cells than rows.
@@ -25,7 +27,8 @@ class Cells:
     def __init__(self, each: Rows) -> None:
         self.each = self.rows = each
         self._span = math.prod(each.sizes)
-        if each.parts and self._span <= each.n and all(part.ndim == 1 for part in each.parts):
+        coded = each.parts and all(part.ndim == 1 for part in each.parts)
+        if coded and each.n >= max(self._span, _FEWEST):
             self._cell = joint_code(each.parts, each.sizes).astype(np.intp)
             masses = np.bincount(self._cell, each.base, self._span).astype(float, copy=False)
             self._present = rest = np.flatnonzero(masses)

@@ -31,14 +31,31 @@ class Pass:
         ratios: The ratio r that the multipliers imply for each row.
         statistics: m = F (p r).
         distance: Σ p φ(r).
+        dual: D(μ).
+        gradient: Its gradient, leaving out the bands' kinks.
+        residual: Its steepest slope in each multiplier, which is zero at the optimum.
+        error: The larger of the worst relative residual and the duality gap.
     """
 
     def __init__(self, program: Program, multipliers: Floats) -> None:
         self.program, self.multipliers = program, multipliers
         with np.errstate(all="ignore"):  # A step too long overflows, and is then shortened.
             self.statistics, self.distance = self._sum()
-            dual = self.distance + multipliers @ (program.target - self.statistics)
-            dual -= program.conjugate(multipliers)
+            shortfall = program.target - self.statistics
+            dual = self.distance + multipliers @ shortfall
+            if program.has_soft:
+                pull = program.softness * multipliers
+                shortfall, dual = shortfall - pull, dual - pull @ multipliers / 2
+            self.gradient = self.residual = shortfall * program.movable
+            if program.has_bands:
+                band = program.band
+                pull = np.where(
+                    multipliers, band * np.sign(multipliers), shortfall.clip(-band, band)
+                )
+                self.residual = (shortfall - pull) * program.movable
+                dual -= band @ abs(multipliers)
+            worst = (abs(self.residual) / program.scale).max()
+            self.error = float(max(worst, abs(multipliers @ self.residual)))
         self.dual = float(dual) if math.isfinite(dual) else -math.inf
 
     @property
@@ -46,27 +63,11 @@ class Pass:
         """The objective of the implied weights, which need not be feasible."""
         return self.distance + self.program.penalty(self.statistics)
 
-    @cached_property
-    def gradient(self) -> Floats:
-        """The gradient of the dual function, leaving out the bands' kinks."""
-        program = self.program
-        gradient = program.target - self.statistics - program.softness * self.multipliers
-        return gradient * program.movable
-
-    @cached_property
-    def residual(self) -> Floats:
-        """The steepest slope of the dual function in each multiplier: zero at the optimum."""
-        band, multipliers, gradient = self.program.band, self.multipliers, self.gradient
-        if not band.any():
-            return gradient
-        pull = np.where(multipliers, band * np.sign(multipliers), gradient.clip(-band, band))
-        return (gradient - pull) * self.program.movable
-
-    @cached_property
-    def error(self) -> float:
-        """The larger of the worst relative residual and the duality gap."""
-        worst = (abs(self.residual) / self.program.scale).max()
-        return float(max(worst, abs(self.multipliers @ self.residual)))
+    @property
+    def is_closed_form(self) -> bool:
+        """Whether a Newton step from here solves the problem without its bounds."""
+        inside = self.program.lower < 1 < self.program.upper
+        return type(self.program.distance) is Quadratic and inside and not self.multipliers.any()
 
     @cached_property
     def slopes(self) -> Floats:
@@ -79,7 +80,8 @@ class Pass:
 
     def gram(self) -> Floats:
         """dm/dμ = F diag(p dr/du) Fᵀ."""
-        return self.program.rows.gram(self.slopes)
+        rows = self.program.rows
+        return rows.base_gram if self.is_closed_form else rows.gram(self.slopes)
 
     def _sum(self) -> tuple[Floats, float]:
         program, rows = self.program, self.program.rows

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from .rows import Rows
 SHUT = -1e30
 
 
-@dataclass(frozen=True)
+@dataclass
 class Program:
     """With ratios r, masses p and statistics m = F (p r):
 
@@ -26,6 +25,11 @@ class Program:
     Attributes:
         precision: Infinite for a hard statistic, and zero for one that is left free.
         is_share: Whether each statistic is a sum of masses, not a mean.
+        lower, upper: The ratios that both the bounds and the distance allow.
+        softness: One over the precision of soft statistics; zero for the rest.
+        scale: What a miss is measured against: a level's own share, or a standard deviation.
+        shut: The levels whose target of zero can be met only by giving each row weight zero.
+        movable: The statistics whose multipliers a solver looks for.
     """
 
     rows: Rows
@@ -36,62 +40,35 @@ class Program:
     distance: Distance
     bounds: tuple[float, float]
 
-    @cached_property
-    def lower(self) -> float:
-        """The lowest ratio that the bounds and the distance allow."""
-        return max(self.bounds[0], self.distance.domain[0])
-
-    @cached_property
-    def upper(self) -> float:
-        """The highest."""
-        return min(self.bounds[1], self.distance.domain[1])
-
-    @cached_property
-    def hard(self) -> Flags:
-        """The statistics that are constrained, exactly or to a band."""
-        return np.isinf(self.precision)
-
-    @cached_property
-    def stiffness(self) -> Floats:
-        """The precision of soft statistics; zero for the rest."""
-        return np.where(self.hard, 0.0, self.precision)
-
-    @cached_property
-    def softness(self) -> Floats:
-        """One over the precision of soft statistics; zero for the rest."""
-        return 1 / np.where(self.precision > 0, self.precision, np.inf)
-
-    @cached_property
-    def scale(self) -> Floats:
-        """What a miss is measured against: a level's own share, or a standard deviation."""
-        share = np.maximum(self.target, self.rows.base_sums)
-        return np.where(self.is_share & (share > 0), share, 1.0)
-
-    @cached_property
-    def shut(self) -> Flags:
-        """The levels whose target of zero can be met only by giving each row weight zero."""
-        empty: Flags = self.is_share & self.hard & (self.target + self.band == 0)
-        return empty if self.lower == 0 else np.zeros_like(empty)
-
-    @cached_property
-    def movable(self) -> Flags:
-        """The statistics whose multipliers a solver looks for."""
-        return (self.precision > 0) & ~self.shut & (self.rows.base_squares + self.softness > 0)
+    def __post_init__(self) -> None:
+        self.lower = max(self.bounds[0], self.distance.domain[0])
+        self.upper = min(self.bounds[1], self.distance.domain[1])
+        self.hard: Flags = np.isinf(self.precision)
+        matched = self.precision > 0
+        self.softness: Floats = 1 / np.where(matched, self.precision, np.inf)
+        self.has_soft = bool(np.count_nonzero(self.softness))
+        self.has_bands = bool(np.count_nonzero(self.band))
+        share = np.maximum(self.target, self.rows.base_sums) * self.is_share
+        self.scale: Floats = np.where(share, share, 1.0)
+        self.shut: Flags = (self.target + self.band == 0) & (self.lower == 0)
+        self.shut &= self.is_share & self.hard
+        self.movable: Flags = matched & ~self.shut & (self.rows.base_squares + self.softness > 0)
 
     def start(self, multipliers: Floats | None = None) -> Floats:
         """Multipliers to start from: those given, where they apply, and otherwise zero."""
+        cold = np.where(self.shut, SHUT, 0.0)
         if multipliers is None:
-            return self.shut * SHUT
-        return np.where(self.movable & (multipliers > SHUT / 2), multipliers, self.shut * SHUT)
+            return cold
+        return np.where(self.movable & (multipliers > SHUT / 2), multipliers, cold)
 
     def miss(self, statistics: Floats) -> Floats:
         """How far each hard statistic lies outside its band."""
-        return np.maximum(abs(statistics - self.target) - self.band, 0) * self.hard
+        miss: Floats = abs(statistics - self.target) * self.hard
+        return np.maximum(miss - self.band, 0) if self.has_bands else miss
 
     def penalty(self, statistics: Floats) -> float:
         """The soft terms' part of the objective."""
-        return float(self.stiffness @ np.square(statistics - self.target)) / 2
-
-    def conjugate(self, multipliers: Floats) -> float:
-        """What bands and soft terms take off the dual function."""
-        return float(self.band @ abs(multipliers) + (self.softness * multipliers) @ multipliers / 2)
+        if not self.has_soft:
+            return 0.0
+        stiffness = np.where(self.hard, 0.0, self.precision)
+        return float(stiffness @ np.square(statistics - self.target)) / 2

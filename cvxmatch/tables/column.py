@@ -25,7 +25,7 @@ class Column:
         categorical: Whether the user's own type says that the values are categories.
     """
 
-    def __init__(self, name: Hashable, source: nw.Series[Any] | Array, rows: Integers | None):
+    def __init__(self, name: Hashable, source: Any, rows: Integers | None):
         self.name = name
         self.categorical = False
         self.kind: str | None
@@ -36,8 +36,10 @@ class Column:
             self.kind = next((kind_of(level) for level in data.levels if level is not None), None)
             data = data if rows is None else Coded(data.codes[rows], data.levels)
         else:
-            zoned = data.dtype.kind == "M" and getattr(source.dtype, "time_zone", None)
-            self.kind = ORDERED[2] if zoned else _KINDS.get(data.dtype.kind, "numbers")
+            self.kind = _KINDS.get(data.dtype.kind, "numbers")
+            if self.kind == "dates" and not isinstance(source, np.ndarray):
+                dtype = nw.from_native(source, series_only=True).dtype
+                self.kind = ORDERED[2] if getattr(dtype, "time_zone", None) else "dates"
             if data.dtype.kind == "f" and np.isnan(data[0]) and np.isnan(data).all():
                 self.kind = None
             data = np.ascontiguousarray(data if rows is None else data[rows])
@@ -73,11 +75,11 @@ class Column:
         """A value to show in a message."""
         return spelt(self.coded.occurring()[0])
 
-    def _extract(self, series: nw.Series[Any]) -> Coded | Array:
-        native = series.to_native()
-        if isinstance(getattr(native, "dtype", None), np.dtype):
-            return np.asarray(native.values)
-        dtype = series.dtype
+    def _extract(self, source: Any) -> Coded | Array:
+        if isinstance(source.dtype, np.dtype):
+            return np.asarray(source.values)
+        series = nw.from_native(source, series_only=True)
+        native, dtype = series.to_native(), series.dtype
         whole = (dtype.is_integer() or dtype == nw.Boolean) and not series.null_count()
         if whole or dtype.is_float() or dtype in (nw.Datetime, nw.Date, nw.Duration):
             return series.to_numpy()
@@ -132,7 +134,7 @@ def _cast(values: Array) -> Coded | None:
             whole = values.astype(np.int32)
         return _cast(whole) if (whole == values).all() else None
     # One pass finds that the values are small and not negative, the usual case.
-    if 0 <= np.bitwise_or.reduce(values) < 256:
+    if len(values) > 5000 and 0 <= np.bitwise_or.reduce(values) < 256:
         values = values.astype(np.uint8)
     low, high = int(values.min()), int(values.max())
     if high - low > max(len(values) // 4, 64):

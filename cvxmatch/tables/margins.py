@@ -86,9 +86,8 @@ def _by_bin(term: Term, bins: Sequence[Level], sizes: list[float]) -> dict[Level
 
 def _tidy(key: Hashable, margin: Any) -> dict[Level, float] | list[float] | float:
     if hasattr(margin, "items"):
-        pairs = list(margin.items())
-        sizes = {canonical(level): _size(key, level, size) for level, size in pairs}
-        if len(sizes) < len(pairs):
+        sizes = {canonical(level): _size(key, level, size) for level, size in margin.items()}
+        if len(sizes) < len(margin):
             raise InputError(f"The margin of {key!r} lists a level twice.")
         return sizes
     if isinstance(margin, list | tuple) or (isinstance(margin, np.ndarray) and margin.ndim):
@@ -104,7 +103,7 @@ def _tidy(key: Hashable, margin: Any) -> dict[Level, float] | list[float] | floa
 
 def _size(key: Hashable, level: Level, size: Any) -> float:
     number = size if type(size) is float else canonical(size)
-    if not (isinstance(number, int | float) and 0 <= number < math.inf):
+    if not (isinstance(number, (int, float)) and 0 <= number < math.inf):
         raise InputError(
             f"The margin of {key!r} gives {level!r} the share {size!r}; shares are finite numbers "
             "of at least 0. (A dict is always margins: pass target rows as a table.)"

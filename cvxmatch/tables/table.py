@@ -31,11 +31,7 @@ class Table:
         self.native = data
         self._source = _open(data, role)
         self.is_array = isinstance(self._source, np.ndarray)
-        source = self._source
-        self.names: list[Hashable] = list(
-            range(source.shape[1]) if isinstance(source, np.ndarray) else source.columns
-        )
-        self.length = len(source)
+        self.length = len(self._source)
         if not self.length:
             raise InputError(f"There are no rows in {role}.")
         self._columns: dict[Hashable, Column] = {}
@@ -47,16 +43,23 @@ class Table:
                 self.kept, self._columns = np.flatnonzero(self.weights), {}
                 self.weights = self.weights[self.kept]
 
+    @property
+    def names(self) -> list[Hashable]:
+        """The columns' names."""
+        return list(range(self._source.shape[1]) if self.is_array else self._source.columns)
+
     def __len__(self) -> int:
         return self.length if self.kept is None else len(self.kept)
 
     def __getitem__(self, name: Hashable) -> Column:
         if name not in self._columns:
-            if name not in self.names:
+            source = self._source
+            if name not in (self.names if self.is_array else source.columns):
                 hint = suggestion(name, self.names)
                 raise InputError(f"There is no column {name!r} in {self.role}. {hint}")
-            source: Any = self._source
-            cells = source[:, self.names.index(name)] if self.is_array else source.get_column(name)
+            cells = source[:, self.names.index(name)] if self.is_array else source[name]
+            if len(cells.shape) > 1:
+                raise InputError(f"More than one column of {self.role} is named {name!r}.")
             self._columns[name] = Column(name, cells, self.kept)
         return self._columns[name]
 
@@ -96,7 +99,9 @@ class Table:
         return table
 
 
-def _open(data: Any, role: str) -> nw.DataFrame[Any] | Array:
+def _open(data: Any, role: str) -> Any:
+    if nw.dependencies.is_pandas_dataframe(data):
+        return data  # On a small table, wrapping it would take a tenth of the whole job.
     try:
         frame = nw.from_native(data, pass_through=True)
     except nw.exceptions.DuplicateError as error:

@@ -229,6 +229,8 @@ def _edge(edge: Any, kind: str, column: Hashable) -> float:
             edge = canonical(pd.Timedelta(edge) if kind == "durations" else pd.Timestamp(edge))
         except ValueError as error:
             raise InputError(f"Cannot read the edge {edge!r} of {column!r}: {error}.") from None
-    if edge is None or kind_of(edge) != kind:
+    if edge is None:
+        return math.nan
+    if kind_of(edge) != kind:
         raise InputError(f"Column {column!r} holds {kind}, so {edge!r} cannot be an edge.")
     return as_number(edge)

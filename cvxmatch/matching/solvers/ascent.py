@@ -27,7 +27,8 @@ class Run:
         """`patience` is the number of iterations in which the error ought to halve."""
         self.best = self.last = start
         self.tol, self.history = tol, history
-        self.proof = plain_proof(start.program)
+        # A statistic that no row has is no part of the climb, so its target is checked here.
+        self.proof = None if start.program.movable.all() else plain_proof(start.program)
         self._patience, self._waited, self._mark = patience, 0, start.error
         self._record()
 
@@ -52,6 +53,7 @@ class Run:
 
     def seek_proof(self, step: Floats) -> None:
         """Try the multipliers and the latest step as proofs of infeasibility."""
+        self.proof = plain_proof(self.last.program)
         for guess in (self.last.multipliers, step):
             if self.proof is None:
                 self.proof = proof_from(self.last.program, guess)
@@ -66,7 +68,7 @@ def line_search(point: Pass, step: Floats) -> tuple[Pass, float] | None:
     """Shorten a step until the dual function rises. Returns the new point and the length."""
     program, multipliers = point.program, point.multipliers
     promised = point.gradient @ step
-    if program.band.any():
+    if program.has_bands:
         promised -= program.band @ (abs(multipliers + step) - abs(multipliers))
     # Near the optimum the gain is below rounding, and the step is right all the same.
     rounding = 1e-14 * (1 + abs(point.dual) + abs(multipliers * program.movable) @ program.scale)

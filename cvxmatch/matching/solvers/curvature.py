@@ -15,7 +15,9 @@ class Curvature:
     """H = F diag(p dr/du) Fᵀ + diag(softness), as a matrix."""
 
     def __init__(self, point: Pass) -> None:
-        self._matrix = point.gram() + np.diag(point.program.softness)
+        self._matrix = point.gram()
+        if point.program.has_soft:
+            self._matrix = self._matrix + np.diag(point.program.softness)
 
     def times(self, vector: Floats) -> Floats:
         """H v."""
@@ -35,7 +37,7 @@ class Curvature:
         step = after.multipliers - before.multipliers
         expected, seen = self.times(step), before.gradient - after.gradient
         if step @ seen > 0 and step @ expected > 0:
-            self._matrix += np.outer(seen, seen / (step @ seen))
+            self._matrix = self._matrix + np.outer(seen, seen / (step @ seen))
             self._matrix -= np.outer(expected, expected / (step @ expected))
 
 
@@ -75,7 +77,7 @@ def curvature_at(point: Pass) -> Curvature:
 def newton_step(point: Pass, curvature: Curvature, ridge: Floats) -> Floats:
     """The step d that maximises gradientᵀd − ½ dᵀ(H + ridge)d − band·|μ + d|."""
     program = point.program
-    if not program.band.any():
+    if not program.has_bands:
         return curvature.solve(program.movable, point.gradient, ridge)
 
     # Active sets: a banded multiplier rests at zero, or keeps its sign until it gets there.

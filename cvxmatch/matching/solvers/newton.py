@@ -30,21 +30,23 @@ def newton(
         start = _rehearse(program)
     run = Run(first_pass(program, start), tol, history, patience=2)
     diagonal = program.rows.base_squares
-    caution, curvature = 1e-4, None
+    caution, curvature, brisk = 1e-4, None, True
     for _ in range(max_iter):
         if run.finished:
             break
         point = run.last
         curvature = curvature or curvature_at(point)
-        ridge = max(caution * min(abs(point.residual).max(), 1), 1e-15) * diagonal
-        step = newton_step(point, curvature, ridge)
+        # While progress is brisk, a floor keeps rounding from driving steps along flat directions.
+        ridge = max(caution * min(abs(point.residual).max(), 1), 1e-9 if brisk else 1e-15)
+        step = newton_step(point, curvature, (1e-11 if point.is_closed_form else ridge) * diagonal)
         found = line_search(point, step)
         if found is None:
             run.seek_proof(step)
             break
         run.advance(found[0])
         caution = caution / 10 if found[1] == 1 else min(caution * 10, 1)
-        if program.rows.n >= MANY_ROWS and run.last.error < point.error / 8:
+        brisk = run.last.error < point.error / 8
+        if brisk and program.rows.n >= MANY_ROWS:
             curvature.learn(point, run.last)
         else:
             curvature = None
