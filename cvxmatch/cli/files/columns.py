@@ -1,0 +1,95 @@
+"""Whether a column holds numbers, dates or labels, decided once for all the files that have it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from ...core.errors import InputError
+from ..console import note
+from .cells import Cells, Values
+from .labels import read_labels
+from .spellings import DATES, MISSING, NUMBERS
+
+# Postcodes such as 01234, and identifiers with more digits than a float holds.
+_CODE = r"regexp_matches(cell, '^\s*(0\d+|\d{16,})\s*$')"
+_FRACTION = r"regexp_matches(cell, '[.,]\d*[1-9]')"
+_OFFSET = r"regexp_matches(cell, ':\d\d(\.\d+)? ?(Z|UTC|[-+]\d[\d:]*)\s*$')"
+_ADVICE = "Correct it, or give --labels if the column holds labels."
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Turns cells into values, given what the user has settled.
+
+    Attributes:
+        decimal: The decimal mark, "point" or "comma".
+        dates: "day-first" or "month-first".
+        labels: The columns that hold labels whatever they look like.
+        amounts: The columns that need a number in every row.
+    """
+
+    decimal: str | None = None
+    dates: str | None = None
+    labels: Collection[str] = ()
+    amounts: Collection[str] = ()
+
+    def read(self, name: str, sources: Sequence[Cells]) -> list[Values]:
+        """The values of one column, from each of its sources."""
+        if name in self.amounts:
+            return [self.amounts_in(cells) for cells in sources]
+        if name in self.labels:
+            return read_labels(sources)
+        if any(cells.stored_as_numbers or NUMBERS.prevails(cells) for cells in sources):
+            if _are_codes(sources):
+                return read_labels(sources)
+            return [self._numbers(cells, _ADVICE) for cells in sources]
+        if any(map(DATES.prevails, sources)):
+            return self._dates(sources)
+        return read_labels(sources)
+
+    def amounts_in(self, cells: Cells) -> Values:
+        """Numbers, none of which is missing."""
+        advice = "Means and weights need a number in every row."
+        values = self._numbers(cells, advice)
+        if values.isna().any():
+            raise InputError(f"{cells.first(MISSING)}. {advice}")
+        return values
+
+    def _numbers(self, cells: Cells, advice: str) -> Values:
+        if cells.stored_as_numbers:
+            # By way of its digits, a 32-bit 0.1 equals the 0.1 of another file.
+            return cells.values("cell::DOUBLE")
+        marks = NUMBERS.fitting(cells, self.decimal, advice)
+        if doubtful := NUMBERS.ambiguity(cells, marks):
+            if cells.first("contains(cell, ',')"):
+                raise InputError(
+                    f"{doubtful}, whose comma could mark decimals or thousands. "
+                    "Give --decimal comma or --decimal point."
+                )
+            # Three decimals are too common to refuse.
+            note(f"{doubtful}. Its point is read as decimal; for thousands, give --decimal comma.")
+        return cells.values(NUMBERS.spellings[marks[0]])
+
+    def _dates(self, sources: Sequence[Cells]) -> list[Values]:
+        fitting = [DATES.fitting(cells, self.dates, _ADVICE) for cells in sources]
+        # One file's 31/12 settles the other's 01/12.
+        shared = [order for order in fitting[0] if all(order in orders for orders in fitting)]
+        values = []
+        for cells, orders in zip(sources, fitting, strict=True):
+            orders = shared or orders
+            if doubtful := DATES.ambiguity(cells, orders):
+                raise InputError(
+                    f"{doubtful}, and all its dates read both day-first and month-first. "
+                    "Give --dates day-first or --dates month-first."
+                )
+            values.append(cells.values(DATES.spellings[orders[0]]))
+        zoned = any(cells.first(_OFFSET) for cells in sources)
+        for cells in sources:
+            if zoned and (bare := cells.first(f"NOT ({_OFFSET} OR {MISSING})")):
+                note(f"{bare}, which is read as UTC, since other times have a time zone.")
+        return values
+
+
+def _are_codes(sources: Sequence[Cells]) -> bool:
+    """Whether digits are labels. One odd cell does not make labels of measurements."""
+    fractional = any(cells.first(_FRACTION) for cells in sources)
+    return not fractional and any(cells.first(_CODE) for cells in sources)

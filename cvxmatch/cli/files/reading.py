@@ -1,0 +1,105 @@
+"""CSV and Parquet files as tables."""
+
+import glob
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import duckdb
+
+from ...core.errors import InputError, listing
+from ..console import note
+from .cells import fold
+from .table import Table, store
+
+PARQUET = (".parquet", ".pq")
+
+# Cells stay text because DuckDB's guessed types lose data. The quote and the comment sign are
+# fixed because a guess would strip apostrophes and cut cells at "#". The header is read as a row
+# because DuckDB would rename blank and repeated names.
+_CSV = """read_csv(?, all_varchar = true, header = false, quote = '"', escape = '"', comment = '',
+                   hive_partitioning = false)"""
+_PARQUET = "read_parquet(?, hive_partitioning = false)"
+
+
+def read_table(path: Path, encoding: str | None = None) -> Table:
+    """Read a Parquet file, or delimited text with a header."""
+    try:
+        table = _parquet(path) if path.suffix.lower() in PARQUET else _csv(path, encoding)
+    except (duckdb.Error, UnicodeError) as error:
+        raise InputError(f"Cannot read {path}. {_explain(error)}") from error
+    if not table.query("FROM cells LIMIT 1"):
+        header = listing(map(repr, table.header))
+        raise InputError(f"{path} has no rows below its header, which reads {header}.")
+    return table
+
+
+def _parquet(path: Path) -> Table:
+    database = store(_PARQUET, _literally(path))
+    return Table(str(path), database.table("stored").columns, database)
+
+
+def _csv(path: Path, encoding: str | None) -> Table:
+    with tempfile.TemporaryDirectory() as scratch:
+        source = _as_utf8(path, encoding, Path(scratch)) if encoding else path
+        database = store(_CSV, _literally(source), first_row=0)
+    header = database.execute("DELETE FROM stored WHERE rowid = 0 RETURNING *").fetchone()
+    if header is None:
+        raise InputError(f"{path} is empty.")
+    table = Table(str(path), [title or "" for title in header], database)
+    _skip_blank_rows(table)
+    _refuse_totals(table)
+    return table
+
+
+def _literally(path: Path) -> str:
+    """DuckDB takes a path for a pattern, and would read data1.csv for data[1].csv."""
+    return glob.escape(str(path.absolute()))
+
+
+def _as_utf8(path: Path, encoding: str, folder: Path) -> Path:
+    """A copy in UTF-8, since DuckDB would have to download an extension for most encodings."""
+    copy = folder / path.name
+    try:
+        with (
+            path.open(encoding=encoding, newline="") as source,
+            copy.open("w", encoding="utf-8", newline="") as sink,
+        ):
+            shutil.copyfileobj(source, sink)
+    except (LookupError, UnicodeError) as error:
+        raise InputError(f"Cannot read {path} with --encoding {encoding}: {error}.") from error
+    return copy
+
+
+def _skip_blank_rows(table: Table) -> None:
+    blank = " AND ".join(f"coalesce(trim(c{i}), '') = ''" for i in range(len(table.header)))
+    rows = f"SELECT row FROM cells WHERE {blank}"
+    [(count,)] = table.query(f"DELETE FROM stored WHERE rowid IN ({rows})")
+    if count:
+        note(f"Skipped {count:,} blank row{'s' * (count > 1)} of {table.name}.")
+
+
+def _refuse_totals(table: Table) -> None:
+    """A spreadsheet's closing line of sums would pass for one more row, and a huge one."""
+    for last in table.query("FROM stored WHERE rowid = (SELECT max(rowid) FROM stored)"):
+        for i, cell in enumerate(last):
+            total = re.fullmatch(r"(grand )?totals?:?", fold(cell or ""))
+            if total and table.query(f"SELECT count(*) FROM cells WHERE c{i} = ?", cell) == [(1,)]:
+                raise InputError(f"The last row of {table.name} is a line of totals. Remove it.")
+
+
+def _explain(error: Exception) -> str:
+    """DuckDB's account of a bad file, without its advice on options that the command lacks."""
+    if isinstance(error, UnicodeError) or "not utf-8 encoded" in str(error):
+        return (
+            "It is not UTF-8 text. Name its encoding, as in --encoding cp1252 or "
+            "--encoding utf-16, or save it as CSV in UTF-8."
+        )
+    if "when sniffing" in str(error):
+        return (
+            "Check that its quotes are closed, that its lines have the same number of cells and "
+            "the same line ending, and that it is UTF-8 text (if not, give --encoding)."
+        )
+    account = re.split(r"\n\s*(?:Possible|LINE)", str(error))[0]
+    return ". ".join(account.removeprefix("Invalid Input Error: ").strip().splitlines())

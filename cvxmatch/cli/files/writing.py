@@ -1,0 +1,83 @@
+"""A table written out again with one more column, whole or not at all."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+
+from ...core.arrays import Floats
+from ...core.errors import InputError, listing
+from .reading import PARQUET
+from .table import Table
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse a destination that will not do, before any work is spent."""
+    if path.exists() and any(map(path.samefile, inputs)):
+        raise InputError(f"{path} is an input, and is never overwritten. Give -o another name.")
+    if not path.name.lower().endswith(endings := (*_SEPARATORS, *PARQUET)):
+        raise InputError(f"Cannot write {path}: the formats are {listing(endings, most=9)}.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+
+
+def check_new_column(table: Table, name: str) -> None:
+    """Refuse a name that is blank or taken."""
+    if not name.strip():
+        raise InputError("--weight-column needs a name.")
+    if table.named(name):
+        raise InputError(
+            f"{table.name} has a column {name!r} already. Name the new one with --weight-column."
+        )
+
+
+def write_table(table: Table, name: str, values: Floats, path: Path) -> None:
+    """Write a table's cells as they were read, and a last column of numbers with every digit."""
+    header = [*table.header, name]
+    table.database.register("added", pd.DataFrame({"value": values}))
+    rows = "FROM stored POSITIONAL JOIN added"
+    try:
+        with replacing(path) as draft:
+            if path.suffix.lower() in PARQUET:
+                names = ", ".join(_quoted(title or f"column{i}") for i, title in enumerate(header))
+                table.query(
+                    f"COPY (FROM ({rows}) named({names})) TO ? (FORMAT parquet)", str(draft)
+                )
+            else:
+                _write_text(table, header, rows, draft)
+    except (duckdb.Error, OSError) as error:
+        raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', error)}") from error
+
+
+def _write_text(table: Table, header: list[str], rows: str, path: Path) -> None:
+    # The header is written as a row, because DuckDB would rename blank and repeated names.
+    titles = ", ".join(f"${i + 3}::VARCHAR" for i in range(len(header)))
+    separator = next(mark for ending, mark in _SEPARATORS.items() if path.name.endswith(ending))
+    table.query(
+        f"COPY (SELECT {titles} UNION ALL {rows}) TO $1 (FORMAT csv, HEADER false, DELIMITER $2)",
+        str(path),
+        separator,
+        *(title or None for title in header),
+    )
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft to write, which takes a file's place only if the block finishes."""
+    destination = path.resolve()
+    with tempfile.TemporaryDirectory(prefix=".cvxmatch-", dir=destination.parent) as folder:
+        draft = Path(folder, path.name.lower())
+        yield draft
+        if destination.exists():
+            shutil.copymode(destination, draft)
+        draft.replace(destination)
+
+
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
