@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, stretches
 from ..core.certificate import Certificate
 from .passes import Pass
 from .program import Program
@@ -78,11 +78,9 @@ def certify(audit: Audit, dual: Pass, names: Names, tol: float) -> Certificate:
 
 
 def _distance(program: Program, ratios: Floats) -> float:
-    """Σ p φ(r), a stretch at a time so that the temporary arrays stay in the cache."""
-    rows, value, stretch = program.rows, program.distance.value, 1 << 15
-    total = 0.0
-    for start in range(0, rows.n, stretch):
-        values = value(ratios[start : start + stretch])
-        base = None if rows.base is None else rows.base[start : start + stretch]
-        total += float(values.sum() if base is None else values @ base)
+    """Σ p φ(r)."""
+    rows, total = program.rows, 0.0
+    for stretch in stretches(rows.n):
+        values = program.distance.value(ratios[stretch])
+        total += float(values.sum() if rows.base is None else values @ rows.base[stretch])
     return rows.unit * total

@@ -18,15 +18,15 @@ def check_overlap(readings: Sequence[Reading], train_rows: int, target_rows: int
     Beta(2, N − 1), so the number of target rows out there is beta-binomial.
     """
     for reading in readings:
-        if reading.beyond <= _TOO_MUCH or train_rows < 2:
+        if reading.hidden <= _TOO_MUCH or train_rows < 2:
             continue
 
         from scipy.stats import betabinom
 
-        outside = round(reading.beyond * target_rows)
+        outside = round(reading.hidden * target_rows)
         if betabinom.sf(outside - 1, target_rows, 2, train_rows - 1) < _UNLIKELY:
             raise OverlapError(
-                f"{reading.beyond:.0%} of the target lies beyond the training range of "
+                f"{reading.hidden:.0%} of the target lies beyond the training range of "
                 f"{reading.name!r}. The outer bins would match, but no training row resembles "
                 "those rows. To go ahead anyway, give a strength or explicit edges.",
                 [reading.name],

@@ -15,7 +15,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Array, Floats, Integers
+from ..core.arrays import STRETCH, Array, Floats, Integers, stretches
 from ..tables.levels import joint_code
 from .packing import Pack, pack
 
@@ -59,9 +59,12 @@ class Rows(ABC):
     def squares(self, x: Floats | None = None) -> Floats:
         """The diagonal of `gram`."""
         squares = (self.base_sums if x is None else self.sums(x)).copy()
+        weights = self._weighted(x)
         for part, span in zip(self.parts, self.spans, strict=True):
             if part.ndim == 2:
-                squares[span] = [self.total(z * z if x is None else z * z * x) for z in part]
+                squares[span] = self.unit * np.vecdot(
+                    part, part if weights is None else part * weights
+                )
         return squares
 
     def total(self, x: Floats) -> float:
@@ -99,7 +102,7 @@ class DenseRows(Rows):
 
     @cached_property
     def _matrix(self) -> Floats:
-        matrix = np.zeros((self.size, self.n))
+        matrix = np.empty((self.size, self.n))
         matrix[0] = 1
         for part, span, size in zip(self.parts, self.spans, self.sizes, strict=True):
             matrix[span] = part if part.ndim == 2 else part == np.arange(size)[:, None]
@@ -113,9 +116,12 @@ class DenseRows(Rows):
         return self.unit * (self._matrix @ (np.ones(self.n) if weights is None else weights))
 
     def gram(self, x: Floats | None = None) -> Floats:
-        weights = self._weighted(x)
-        root = self._matrix if weights is None else self._matrix * np.sqrt(weights)
-        return self.unit * (root @ root.T)
+        weights, gram = self._weighted(x), np.zeros((self.size, self.size))
+        for stretch in stretches(self.n, max(STRETCH // self.size, 2000)):
+            root = self._matrix[:, stretch]
+            root = root if weights is None else root * np.sqrt(weights[stretch])
+            gram += root @ root.T
+        return self.unit * gram
 
 
 class PackedRows(Rows):

@@ -8,16 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Array, Flags, Integers
+from ..core.arrays import STRETCH, Array, Flags, Integers, stretches
 from ..core.errors import counted
-from .column import from_number
+from .column import Column, from_number
 from .features import Categorical
 from .levels import Bin, Coded, Level, canonical, code_type, spelt
 from .table import Table
 
 # Summing comparisons beats a binary search up to about this many edges.
 _FEW_EDGES = 100
-_CACHED_ROWS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -26,13 +25,15 @@ class Cuts(Categorical):
 
     Attributes:
         edges: The inner cuts, ascending, on the scale of `Column.numbers`.
-        span: The training range, if the edges were chosen automatically.
+        span: The training range.
+        automatic: Whether the edges were chosen from the data.
     """
 
     column: Hashable
     kind: str | None
     edges: tuple[float, ...]
-    span: tuple[float, float] | None = None
+    span: tuple[float, float]
+    automatic: bool
 
     def encode(self, table: Table) -> Coded:
         values = table[self.column].numbers
@@ -48,8 +49,8 @@ class Cuts(Categorical):
     def fixed_levels(self) -> Sequence[Level]:
         return self._labels
 
-    def beyond(self, table: Table) -> Flags | None:
-        if self.span is None:
+    def beyond(self, table: Table, automatic: bool) -> Flags | None:
+        if automatic and not self.automatic:
             return None
         values = table[self.column].numbers
         return (values < self.span[0]) | (values > self.span[1])
@@ -73,10 +74,7 @@ def automatic(table: Table, name: Hashable, bins: int, spacing: str) -> Cuts:
     column = table[name]
     values = column.numbers
     if values.dtype.kind == "f" and not np.isfinite(values).all():
-        ends = np.fmin.reduce(values), np.fmax.reduce(values)
         values = values[np.isfinite(values)]
-    else:
-        ends = values.min(), values.max()
     if not len(values):
         edges: list[float] = []
     elif spacing == "equal":
@@ -86,7 +84,12 @@ def automatic(table: Table, name: Hashable, bins: int, spacing: str) -> Cuts:
         edges = [_plain(edge) for edge in _quantile_edges(np.sort(values), bins)]
     if column.kind != "numbers":
         edges = [round(edge) for edge in edges]
-    return Cuts(name, column.kind, tuple(sorted(set(edges))), (_plain(ends[0]), _plain(ends[1])))
+    return Cuts(name, column.kind, tuple(sorted(set(edges))), span(column), automatic=True)
+
+
+def span(column: Column) -> tuple[float, float]:
+    """A column's least and greatest values."""
+    return _plain(np.fmin.reduce(column.numbers)), _plain(np.fmax.reduce(column.numbers))
 
 
 def _quantile_edges(ordered: Array, bins: int) -> Array:
@@ -112,8 +115,8 @@ def _digitise(values: Array, edges: Sequence[float]) -> Integers:
         cuts = np.array(edges, dtype=values.dtype if values.dtype.kind == "f" else None)
         return np.searchsorted(cuts, values, side="right").astype(dtype)
     codes = np.zeros(len(values), dtype)
-    for start in range(0, len(values), _CACHED_ROWS):
-        block, counts = values[start : start + _CACHED_ROWS], codes[start : start + _CACHED_ROWS]
+    for stretch in stretches(len(values), 2 * STRETCH):
+        block, counts = values[stretch], codes[stretch]
         for edge in edges:
             counts += (block >= edge).view(np.uint8)
     return codes

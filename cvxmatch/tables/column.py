@@ -82,14 +82,14 @@ class Column:
         native, dtype = series.to_native(), series.dtype
         whole = (dtype.is_integer() or dtype == nw.Boolean) and not series.null_count()
         if whole or dtype.is_float() or dtype in (nw.Datetime, nw.Date, nw.Duration):
-            return series.to_numpy()
+            return np.asarray(series.to_numpy())
         self.categorical = dtype in (nw.Categorical, nw.Enum)
         if series.implementation.is_pandas():
             if hasattr(native, "cat"):
                 return self._tidy(native.array.codes, native.array.categories.array)
             return self._factorise(native.array)
         if dtype.is_nested() or dtype in (nw.Object, nw.Unknown):
-            return series.to_numpy()
+            return np.asarray(series.to_numpy())
         if self.categorical and series.implementation.is_pyarrow():
             series = nw.from_native(native.cast(native.type.value_type), series_only=True)
         values = series.unique().drop_nulls().to_list()

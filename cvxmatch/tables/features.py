@@ -40,8 +40,8 @@ class Feature(ABC):
         """The levels that are listed even when no row has them."""
         return ()
 
-    def beyond(self, table: Table) -> Flags | None:
-        """Which rows lie outside the training range, where that could go unseen."""
+    def beyond(self, table: Table, automatic: bool) -> Flags | None:
+        """Which rows lie outside the training range of its bins, or of its automatic bins."""
         return None
 
 
@@ -88,8 +88,8 @@ class Joint(Categorical):
     def describe(self, size: int) -> str:
         return counted(size, "cell")
 
-    def beyond(self, table: Table) -> Flags | None:
-        flags = [flag for part in self.parts if (flag := part.beyond(table)) is not None]
+    def beyond(self, table: Table, automatic: bool) -> Flags | None:
+        flags = [f for part in self.parts if (f := part.beyond(table, automatic)) is not None]
         return np.logical_or.reduce(flags) if flags else None
 
 

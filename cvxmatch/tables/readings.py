@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Flags, Floats
 from ..core.errors import InputError, listing, suggestion
 from .features import Feature, Measured
 from .levels import Coded, Level, ascending, kind_of, spelt
@@ -24,7 +24,8 @@ class Reading:
         data: Each training row's level; or its values, less `centre` and divided by `scale`.
         train: The statistics under the base weights: shares, or standardised means.
         target: The same statistics in the target, or None for a term that is not matched.
-        beyond: The share of the target outside the training range of automatic bins.
+        beyond: The share of the target outside the training range of its bins.
+        hidden: The part of that for which the user did not choose the edges.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Reading:
     centre: Floats | float = 0.0
     scale: Floats | float = 1.0
     beyond: float = 0.0
+    hidden: float = 0.0
 
     @property
     def levels(self) -> Sequence[Level]:
@@ -69,12 +71,15 @@ def read_means(
 ) -> Reading:
     """Standardise a feature's values by their training means and standard deviations."""
     values = data.values
-    constant = values.min(axis=1) == values.max(axis=1)
-    centre = np.where(constant, values[:, 0], _average(values, weights))
-    standard = values - centre[:, None]
-    scale = np.sqrt(_average(np.square(standard), weights))
-    scale = np.where(constant, np.where(centre, abs(centre), 1.0), scale)
-    standard /= scale[:, None]
+    # Measured from one of its own values, a constant column is exactly zero.
+    standard = values - values[:, :1]
+    shift = _average(standard, weights)
+    standard -= shift[:, None]
+    centre = values[:, 0] + shift
+    weighted = standard if weights is None else standard * (weights / weights.mean())
+    scale = np.sqrt(np.vecdot(weighted, standard) / values.shape[1])
+    scale = np.where(scale, scale, np.where(centre, abs(centre), 1.0))
+    standard *= 1 / scale[:, None]
     wanted = None
     if isinstance(target, Table):
         theirs = feature.encode(target)
@@ -82,7 +87,7 @@ def read_means(
         wanted = _average(theirs.values - centre[:, None], target.weights) / scale
     elif target is not None:
         wanted = (np.array(target.means(term, data)) - centre) / scale
-    train = _average(standard, weights)
+    train = np.zeros(len(values))
     return Reading(
         name, term, feature, Measured(standard, data.levels), train, wanted, centre, scale
     )
@@ -101,11 +106,11 @@ def read_shares(
         level: share for level, share in zip(data.levels, shares.tolist(), strict=True) if share
     }
     theirs: dict[Level, float] = {}
-    beyond = 0.0
+    beyond = hidden = 0.0
     if isinstance(target, Table):
         theirs = _tally(feature, target)
-        if (outside := feature.beyond(target)) is not None and outside.any():
-            beyond = float(np.average(outside, weights=target.weights))
+        if beyond := _share(feature.beyond(target, automatic=False), target):
+            hidden = _share(feature.beyond(target, automatic=True), target)
     elif target is not None:
         theirs = target.shares(term, feature, data)
     if target is not None and ours.keys() != theirs.keys():
@@ -118,7 +123,14 @@ def read_shares(
     train, goal = (np.array([side.get(level, 0.0) for level in levels]) for side in (ours, theirs))
     data = data.recoded(levels)
     return Reading(
-        name, term, feature, data, train, None if target is None else goal, beyond=beyond
+        name,
+        term,
+        feature,
+        data,
+        train,
+        None if target is None else goal,
+        beyond=beyond,
+        hidden=hidden,
     )
 
 
@@ -141,6 +153,12 @@ def _ascending(levels: set[Level], known: Sequence[Level]) -> list[Level]:
 def _average(values: Floats, weights: Floats | None) -> Floats:
     means: Floats = values.mean(axis=1) if weights is None else values @ weights / weights.sum()
     return means
+
+
+def _share(rows: Flags | None, table: Table) -> float:
+    if rows is None or table.weights is None:
+        return 0.0 if rows is None else np.count_nonzero(rows) / len(rows)
+    return float(table.weights[rows].sum() / table.weights.sum())
 
 
 def _tally(feature: Feature, table: Table) -> dict[Level, float]:

@@ -155,14 +155,14 @@ class Bins(_OfColumn):
         if self.edges is None:
             return [binning.automatic(context.train, self.column, self.bins, self.spacing)]
         column = context.train[self.column]
-        column.numbers  # noqa: B018 (refuses a column of text)
+        span = binning.span(column)
         edges = [_edge(edge, column.kind or "numbers", self.column) for edge in self.edges]
         if not all(low < high for low, high in itertools.pairwise([-math.inf, *edges, math.inf])):
             raise InputError(
                 f"The edges of {self.column!r} must be finite and rising, not {self.edges}. They "
                 "are the inner cuts: the outer bins are open."
             )
-        return [binning.Cuts(self.column, column.kind, tuple(edges))]
+        return [binning.Cuts(self.column, column.kind, tuple(edges), span, automatic=False)]
 
 
 @dataclass(frozen=True, init=False)
