@@ -65,7 +65,7 @@ def test_labels_that_resemble_something_else(cells):
         ([["1", "2", "about 3"]], "file1 has 'about 3' in row 3, which is not a number"),
         ([["1,5", "2,5", "#DIV/0!"]], "'#DIV/0!' in row 3"),
         ([["1,5", "2,5", "3.5"]], "'3.5' in row 3"),
-        ([["1", "2"], ["1 kg", "2 kg"]], "file2 has '1 kg' in row 1"),
+        ([["1", "2"], ["1 kg", "2 kg"]], "file1 has '1' in row 1.*file2 has '1 kg' in row 1"),
         ([["1,234", "17"], ["1.5"]], "--decimal comma or --decimal point"),
         ([["2013-01-05", "2013-01-06", "2013-02-30"]], "row 3, which is not a date"),
         ([["01/02/2013"], ["2013-01-02"]], "--dates day-first or --dates month-first"),
@@ -92,9 +92,16 @@ def test_a_point_before_three_digits_is_decimal_with_a_note(capsys):
     assert "--decimal comma" in capsys.readouterr().err
 
 
-def test_amounts_cannot_be_missing():
-    with pytest.raises(InputError, match="'NA' in row 2"):
-        read(["1", "NA"], amounts=["x"])
+def test_a_point_before_three_digits_is_doubtful_beside_decimal_commas(save):
+    table = read_table(save("temp;income\n1,5;43.399\n2;51.000\n"))
+    with pytest.raises(InputError, match="--decimal comma"):
+        Reader().read("income", [table.column("income")])
+
+
+@pytest.mark.parametrize("cell", ["NA", "", "inf"])
+def test_amounts_are_finite(cell):
+    with pytest.raises(InputError, match=f"'{cell}' in row 2"):
+        read(["1", cell], amounts=["x"])
 
 
 @pytest.mark.parametrize(
@@ -123,7 +130,7 @@ def test_times_without_a_zone_among_times_with_one_get_a_note(capsys):
 
 
 def test_case_spaces_and_unicode_forms_are_tidied_aloud(capsys):
-    train, target = read(["Café", "Café", " Café", "New York"], ["CAFE\u0301", "new  york"])
+    train, target = read(["Café", "Café", " Café.", "New York"], ["CAFE\u0301", "new  york"])
     assert (train, target) == (["Café"] * 3 + ["New York"], ["Café", "New York"])
     assert "'new  york' as 'New York'" in capsys.readouterr().err
 

@@ -21,8 +21,8 @@ def weather():
     return tables
 
 
-def weights(name="out.csv"):
-    return pd.read_csv(name, float_precision="round_trip")["weight"].to_numpy()
+def weights():
+    return pd.read_csv("out.csv")["weight"].to_numpy()
 
 
 @pytest.mark.parametrize(
@@ -105,7 +105,7 @@ def test_on_chooses_among_margins(run, save):
         ('{"n": 1, "N": 2}', "two margins for 'n'"),
         ('{"n": {"1": "50%"}}', "'n' → '1' must be a number"),
         ('{"n": [0.5, 0.5]}', "a share for each level"),
-        ('{"n": {"1": 0.5, "two": 0.5}}', "margins.json has 'two'"),
+        ('{"n": {"1": 0.5, "two": 0.5}}', "has 'two'"),
         ('{"m": 1}', "no column 'm'"),
     ],
 )

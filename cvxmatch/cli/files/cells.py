@@ -1,5 +1,6 @@
 """One column of one file. Questions about it are SQL on `cell`, its text, and run in DuckDB."""
 
+import re
 import unicodedata
 from typing import Any, TypeAlias
 
@@ -42,13 +43,20 @@ class Cells:
 
     def values(self, expression: str) -> Values:
         """An expression's value for each cell."""
-        return self._database.sql(f"SELECT {expression} AS value FROM {self._texts}").df()["value"]
+        query = f"SELECT {expression} AS value FROM {self._texts}"
+        frame: pd.DataFrame = self._database.sql(query).df()
+        return frame["value"]
 
     def categories(self) -> Values:
         """The texts as a categorical, made without a Python string for each cell."""
         distinct = f"SELECT DISTINCT coalesce(cell, '') FROM {self._texts} ORDER BY 1"
         self._database.execute(f"CREATE OR REPLACE TYPE label AS ENUM ({distinct})")
         return self.values("coalesce(cell, '')::label")
+
+    def file_shows(self, pattern: str) -> bool:
+        """Whether a pattern matches a cell in any column of the file's first rows."""
+        top = self._database.sql("SELECT COLUMNS(*)::VARCHAR FROM stored LIMIT 100").fetchall()
+        return any(re.fullmatch(pattern, cell or "") for row in top for cell in row)
 
     def _describe(self, row: int, cell: str | None) -> str:
         return f"Column {self.title!r} of {self.file} has {(cell or '')[:60]!r} in row {row:,}"

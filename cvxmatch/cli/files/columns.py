@@ -3,6 +3,8 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from ...core.errors import InputError
 from ..console import note
 from .cells import Cells, Values
@@ -38,20 +40,23 @@ class Reader:
             return [self.amounts_in(cells) for cells in sources]
         if name in self.labels:
             return read_labels(sources)
-        if any(cells.stored_as_numbers or NUMBERS.prevails(cells) for cells in sources):
-            if _are_codes(sources):
-                return read_labels(sources)
+        numeric = [cells for cells in sources if cells.stored_as_numbers or NUMBERS.prevails(cells)]
+        if numeric and _are_codes(sources):
+            return read_labels(sources)
+        if numeric:
+            _refuse_unlike(numeric[0], [cells for cells in sources if cells not in numeric])
             return [self._numbers(cells, _ADVICE) for cells in sources]
         if any(map(DATES.prevails, sources)):
             return self._dates(sources)
         return read_labels(sources)
 
     def amounts_in(self, cells: Cells) -> Values:
-        """Numbers, none of which is missing."""
-        advice = "Means and weights need a number in every row."
+        """Numbers, none of which is missing or infinite."""
+        advice = "Means and weights need a finite number in every row."
         values = self._numbers(cells, advice)
-        if values.isna().any():
-            raise InputError(f"{cells.first(MISSING)}. {advice}")
+        if not np.isfinite(values).all():
+            gap = cells.first(f"{MISSING} OR isinf(try_cast(cell AS DOUBLE))")
+            raise InputError(f"{gap}. {advice}")
         return values
 
     def _numbers(self, cells: Cells, advice: str) -> Values:
@@ -60,12 +65,12 @@ class Reader:
             return cells.values("cell::DOUBLE")
         marks = NUMBERS.fitting(cells, self.decimal, advice)
         if doubtful := NUMBERS.ambiguity(cells, marks):
-            if cells.first("contains(cell, ',')"):
+            if cells.first("contains(cell, ',')") or cells.file_shows(r"-?\d+,\d\d?"):
                 raise InputError(
-                    f"{doubtful}, whose comma could mark decimals or thousands. "
+                    f"{doubtful}, whose separator could mark decimals or thousands. "
                     "Give --decimal comma or --decimal point."
                 )
-            # Three decimals are too common to refuse.
+            # With no decimal comma in sight, three decimals are too common to refuse.
             note(f"{doubtful}. Its point is read as decimal; for thousands, give --decimal comma.")
         return cells.values(NUMBERS.spellings[marks[0]])
 
@@ -87,6 +92,13 @@ class Reader:
             if zoned and (bare := cells.first(f"NOT ({_OFFSET} OR {MISSING})")):
                 note(f"{bare}, which is read as UTC, since other times have a time zone.")
         return values
+
+
+def _refuse_unlike(numeric: Cells, others: Sequence[Cells]) -> None:
+    """Show both files when only one has numbers, since either may be the one at fault."""
+    for cells in others:
+        if (text := cells.first(NUMBERS.foreign)) and (number := numeric.first(f"NOT {MISSING}")):
+            raise InputError(f"{number}, among numbers. {text}, which is not one. {_ADVICE}")
 
 
 def _are_codes(sources: Sequence[Cells]) -> bool:

@@ -33,12 +33,12 @@ def _tidy(counts: Sequence[Counter[str]]) -> dict[str, str]:
     """The label that each text stands for: the commonest of those that look like it."""
     alike = defaultdict(list)
     for text, _ in sum(counts, Counter()).most_common():
-        alike[fold(text)].append(text)
+        alike[fold(text).removesuffix(".") or text.strip()].append(text)
     tidy = {}
     for texts in alike.values():
-        # If every file has both "a" and "A", the case means something.
-        cased = all(len({_spaced(t) for t in texts if t in count}) > 1 for count in counts)
-        tidy.update({text: _spaced(text if cased else texts[0]) for text in texts})
+        # If every file has both "a" and "A", the difference means something.
+        distinct = all(len({_spaced(t) for t in texts if t in count}) > 1 for count in counts)
+        tidy.update({text: _spaced(text if distinct else texts[0]) for text in texts})
     return tidy
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any
 
 from ...core.errors import InputError
 from .cells import Cells, Values
@@ -41,7 +41,9 @@ class Margin:
 def read_margins(path: Path, train: Table) -> list[Margin]:
     """Read `{"region": {"north": 0.4, …}, "income": 52000, "region,sex": {"north": {…}, …}}`."""
     try:
-        document = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
+        document = json.loads(
+            path.read_bytes(), parse_int=float, object_pairs_hook=_without_repeats
+        )
     except (ValueError, RecursionError) as error:
         raise InputError(f"Cannot read {path} as JSON in UTF-8: {error}.") from error
     if not (isinstance(document, dict) and document):
@@ -58,14 +60,14 @@ def read_margins(path: Path, train: Table) -> list[Margin]:
 def _margin(file: str, key: str, entry: object, train: Table) -> Margin:
     names = [key] if train.named(key) else key.split(",")
     columns = tuple(train.column(name).title for name in names)
-    if len(columns) == 1 and _is_number(entry):
+    if len(columns) == 1 and isinstance(entry, float):
         return Margin(file, columns, {}, mean=entry)
     return Margin(file, columns, dict(_cells(entry, len(columns), f"In {file}, {key!r}")))
 
 
 def _cells(entry: Any, depth: int, place: str) -> Iterator[tuple[tuple[str, ...], float]]:
     """The shares in objects that are nested one deep for each column."""
-    if depth == 0 and _is_number(entry):
+    if depth == 0 and isinstance(entry, float):
         yield (), entry
     elif depth and isinstance(entry, dict) and entry:
         for key, inner in entry.items():
@@ -74,10 +76,6 @@ def _cells(entry: Any, depth: int, place: str) -> Iterator[tuple[tuple[str, ...]
     else:
         wanted = "an object with a share for each level" if depth else "a number"
         raise InputError(f"{place} must be {wanted}, not {json.dumps(entry)[:60]}.")
-
-
-def _is_number(entry: object) -> TypeGuard[float]:
-    return type(entry) in (int, float)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -18,15 +18,20 @@ MISSING = f"(cell IS NULL OR lower({TRIMMED}) IN ('', 'na', 'n/a', '#n/a', 'nan'
 class Kind:
     """Numbers or dates, with their spellings by name; the usual one is first."""
 
-    noun: str
+    noun: str  # with a place for a spelling's name
     spellings: Mapping[str, str]
+
+    @property
+    def foreign(self) -> str:
+        """The condition that a cell is neither missing nor read by any spelling."""
+        return " AND ".join(map(self._unread, self.spellings))
 
     def prevails(self, cells: Cells) -> bool:
         """Whether most of the cells that are not missing are of this kind."""
-        unread = [self._unread(name) for name in self.spellings]
-        if not cells.first(unread[0]):  # The usual case, and much quicker than counting.
+        usual = next(iter(self.spellings))
+        if not cells.first(self._unread(usual)):  # Much quicker than counting.
             return cells.first(f"NOT {MISSING}") is not None
-        stray, present = cells.count(" AND ".join(unread), f"NOT {MISSING}")
+        stray, present = cells.count(self.foreign, f"NOT {MISSING}")
         return stray < present / 2
 
     def fitting(self, cells: Cells, only: str | None, advice: str) -> list[str]:
@@ -34,11 +39,10 @@ class Kind:
         names = [only] if only else list(self.spellings)
         if fitting := [name for name in names if not cells.first(self._unread(name))]:
             return fitting
-        unread = [self._unread(name) for name in names]
-        _, nearest = min(zip(cells.count(*unread), unread, strict=True))
-        raise InputError(
-            f"{cells.first(nearest)}, which is not {self.noun} like the rest. {advice}"
-        )
+        misses = cells.count(*map(self._unread, names))
+        nearest = names[misses.index(min(misses))]
+        stray = cells.first(self._unread(nearest))
+        raise InputError(f"{stray}, which is not {self.noun.format(nearest)}. {advice}")
 
     def ambiguity(self, cells: Cells, names: list[str]) -> str | None:
         """The first cell to which the named spellings give different values."""
@@ -77,5 +81,7 @@ def _date(day_and_month: str) -> str:
         END"""
 
 
-NUMBERS = Kind("a number", {"point": _number(".", ","), "comma": _number(",", ".")})
-DATES = Kind("a date", {"day-first": _date("%d/%m"), "month-first": _date("%m/%d")})
+NUMBERS = Kind(
+    "a number (with a decimal {})", {"point": _number(".", ","), "comma": _number(",", ".")}
+)
+DATES = Kind("a date (read {})", {"day-first": _date("%d/%m"), "month-first": _date("%m/%d")})
