@@ -46,6 +46,8 @@ class Reader:
         if numeric:
             _refuse_unlike(numeric[0], [cells for cells in sources if cells not in numeric])
             return [self._numbers(cells, _ADVICE) for cells in sources]
+        for cells in sources:
+            cells.condense()
         if any(map(DATES.prevails, sources)):
             return self._dates(sources)
         return read_labels(sources)

@@ -75,7 +75,9 @@ def _date(day_and_month: str) -> str:
     # These keep out what DuckDB would take for dates, such as "epoch" and the version 1.2.10.
     year_first = r"^\s*\d{4}[-./]\d\d?[-./]\d"
     year_last = r"^\s*(\w+[-/ ]\w+[-/, ]+\d\d|\d+\.\d+\.\d{4}|\d\d\.\d\d\.\d\d)"
+    usual = r"\d{4}-\d\d-\d\d([T ][\d:.]+)?"  # which needs none of the slow tidying
     return f"""CASE
+        WHEN regexp_full_match(cell, '{usual}') THEN try_cast(cell AS TIMESTAMP)
         WHEN regexp_matches(cell, '{year_first}') THEN try_cast({iso} AS TIMESTAMPTZ)::TIMESTAMP
         WHEN regexp_matches(cell, '{year_last}') THEN try_strptime({slashed}, {formats})
         END"""
