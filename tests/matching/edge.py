@@ -59,7 +59,7 @@ def near_edge(seed):
 
 
 def least_violation(case):
-    """The smallest worst miss that weights within the bounds can have, on the certificate's scale."""
+    """The least worst miss of any weights within the bounds, on the certificate's scale."""
     (A, bounds), target = program(case), case.system[1]
     is_share = np.isin(case.system[0].toarray(), (0, 1)).all(axis=1)
     scale = np.where(is_share, np.maximum(target, A @ case.base), 1)

@@ -1,4 +1,4 @@
-"""Where bins are cut. One hard term weights each bin by its target share over its training share."""
+"""Where bins are cut, judged by the weights that matching on them alone must give."""
 
 import numpy as np
 import pandas as pd
