@@ -6,9 +6,12 @@ from .core.errors import CvxmatchError as CvxmatchError
 from .core.errors import InfeasibleError as InfeasibleError
 from .core.errors import InputError as InputError
 from .core.errors import OverlapError as OverlapError
+from .matching.distances import Distance as Distance
 from .matching.problem import Matching as Matching
 from .matching.problem import match as match
 from .matching.solution import MatchingSolution as MatchingSolution
+from .tables.derived import Components as Components
+from .tables.derived import Expectations as Expectations
 from .tables.terms import Bins as Bins
 from .tables.terms import Cross as Cross
 from .tables.terms import Levels as Levels

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,18 +19,47 @@ class InputError(CvxmatchError, ValueError):
     """The data or an option cannot be used as given."""
 
 
+@dataclass(frozen=True, repr=False)
+class Remedy:
+    """A change that has been seen to make an infeasible problem solve.
+
+    Attributes:
+        problem: The changed problem.
+        within: The band that it gives to terms, if that is the change.
+        bounds: Its wider bounds, if that is the change.
+    """
+
+    words: str
+    problem: Any
+    within: float | None = None
+    bounds: tuple[float | None, float | None] | None = None
+
+    def __repr__(self) -> str:
+        return self.words
+
+
 class InfeasibleError(CvxmatchError):
     """No answer meets every requirement, and there is a proof of that.
 
     Attributes:
         conflict: The names of a small set of requirements that cannot hold together.
         proof: The direction that separates what is required from what can be reached.
+        remedies: The least changes, one of each kind, that make the problem solve.
+        remedy: The first of those, or None.
     """
 
-    def __init__(self, message: str, conflict: Sequence[str] = (), proof: Any = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        conflict: Sequence[str] = (),
+        proof: Any = None,
+        remedies: Sequence[Remedy] = (),
+    ) -> None:
         super().__init__(message)
         self.conflict = tuple(conflict)
         self.proof = proof
+        self.remedies = tuple(remedies)
+        self.remedy = remedies[0] if remedies else None
 
 
 class OverlapError(InfeasibleError):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Floats, stretches
+from ..core.arrays import STRETCH, Floats, stretches
 from ..core.certificate import Certificate
-from .passes import Pass
 from .program import Program
 
 
@@ -23,64 +23,95 @@ class Names:
 
 
 @dataclass(frozen=True)
+class Bound:
+    """A value that no weights can beat, with what it says of the optimum.
+
+    Attributes:
+        prices: How fast the optimum rises with each statistic's target.
+        declared_prices: The same for each declared constraint that has sides.
+        ratios: The optimal ratios, where they are unique.
+    """
+
+    value: float
+    basis: str
+    prices: Floats
+    ratios: Floats | None
+    declared_prices: Mapping[str, Floats] = field(default_factory=dict)
+
+
 class Audit:
-    """What a candidate's ratios come to, summed afresh from the rows."""
+    """What a candidate's ratios come to, summed afresh from the rows.
 
-    program: Program
-    ratios: Floats
-    statistics: Floats
-    distance: float
-    misses: dict[str, float]
+    Attributes:
+        misses: The worst relative miss of each kind, by name.
+        values: The value of each variable and parameter in the declarations.
+    """
 
-    @classmethod
-    def of(cls, program: Program, ratios: Floats, names: Names) -> Audit:
-        """Work out the statistics, the distance and the worst miss of each kind."""
-        rows, lower, upper = program.rows, program.lower, program.upper
-        statistics = rows.sums(ratios)
-        relative = program.miss(statistics) / program.scale
-        misses = {names.statistic(int(relative.argmax())): float(relative.max())}
+    def __init__(
+        self,
+        program: Program,
+        ratios: Floats,
+        names: Names,
+        weights: Floats | None = None,
+        values: Mapping[int, Any] | None = None,
+    ) -> None:
+        """`values` suggests values for users' own variables; otherwise the best are found."""
+        self.program, self.ratios, self.names = program, ratios, names
+        self.statistics = program.rows.sums(ratios)
+        relative = program.miss(self.statistics) / program.scale
+        self.misses = {names.statistic(int(relative.argmax())): float(relative.max())}
         inside = ratios
         for side, bound, sign, row in (
-            ("lower", lower, -1, ratios.argmin()),
-            ("upper", upper, 1, ratios.argmax()),
+            ("lower", program.lower, -1, ratios.argmin()),
+            ("upper", program.upper, 1, ratios.argmax()),
         ):
             if (over := sign * (ratios[row] - bound)) > 0:
-                misses[f"the {side} bound at {names.row(int(row))}"] = over / max(abs(bound), 1)
+                name = f"the {side} bound at {names.row(int(row))}"
+                self.misses[name] = over / max(abs(bound), 1)
                 inside = ratios.clip(*program.distance.domain)
-        return cls(program, ratios, statistics, _distance(program, inside), misses)
+        self.distance = _distance(program, inside)
+        self.objective = self.distance + program.penalty(self.statistics)
+        self.values: dict[int, Any] = {}
+        self._violations: dict[str, Floats] = {}
+        if (declarations := program.declarations) is not None:
+            declared, known = declarations.declared, declarations.known(self.statistics, weights)
+            self.values = declared.complete(known) if values is None else {**values, **known}
+            self._violations, misses, penalty = declared.judge(self.values)
+            self.misses |= misses
+            self.objective += penalty
 
-    @property
-    def objective(self) -> float:
-        """The distance and the soft terms' penalties."""
-        return self.distance + self.program.penalty(self.statistics)
+    def certify(self, bound: Bound, tol: float) -> Certificate:
+        """Compare the candidate with a lower bound.
 
-
-def certify(audit: Audit, dual: Pass, names: Names, tol: float) -> Certificate:
-    """Compare a candidate with the lower bound that some multipliers give.
-
-    The gap alone would pass a few wrong rows among a million, so each row is also compared with
-    the weight that the multipliers imply.
-    """
-    program = audit.program
-    worst = max(audit.misses, key=lambda name: audit.misses[name])
-    violation = float(audit.misses[worst])
-    # A candidate that misses a target slightly may gain or lose this much by it.
-    explained = abs(dual.multipliers * program.movable) @ program.miss(audit.statistics)
-    optimal = audit.objective - dual.dual - explained <= tol * max(audit.distance, 0.01)
-    if audit.ratios is not dual.ratios:
-        strays = abs(audit.ratios - dual.ratios) / np.maximum(abs(audit.ratios), 1)
-        optimal &= strays.max() <= math.sqrt(tol)
+        The gap alone would pass a few wrong rows among a million, so each row is also compared
+        with its optimal weight.
+        """
+        program = self.program
+        worst = max(self.misses, key=lambda name: self.misses[name])
+        violation = float(self.misses[worst])
+        # A candidate that misses a target slightly may gain or lose this much by it.
+        explained = abs(bound.prices * program.movable) @ program.miss(self.statistics)
+        for name, price in bound.declared_prices.items():
+            explained += np.sum(abs(price) * np.minimum(self._violations[name], 1e100))
+        gap = self.objective - bound.value
+        optimal = bool(gap - explained <= tol * max(abs(self.distance), 0.01))
         if violation <= tol and not optimal:
-            worst = names.row(int(strays.argmax()))
-    return Certificate(
-        violation <= tol, bool(optimal), violation, audit.objective, dual.dual, worst, tol
-    )
+            worst = "the objective"
+        if bound.ratios is not None and bound.ratios is not self.ratios:
+            strays = abs(self.ratios - bound.ratios) / np.maximum(abs(self.ratios), 1)
+            if not strays.max() <= math.sqrt(tol):
+                optimal = False
+                worst = self.names.row(int(strays.argmax())) if violation <= tol else worst
+        feasible = violation <= tol
+        return Certificate(
+            feasible, optimal, violation, self.objective, bound.value, worst, tol, bound.basis
+        )
 
 
 def _distance(program: Program, ratios: Floats) -> float:
     """Σ p φ(r)."""
     rows, total = program.rows, 0.0
-    for stretch in stretches(rows.n):
+    for stretch in stretches(rows.n, rows.n if program.on_single_rows else STRETCH):
         values = program.distance.value(ratios[stretch])
         total += float(values.sum() if rows.base is None else values @ rows.base[stretch])
     return rows.unit * total

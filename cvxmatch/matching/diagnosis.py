@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,55 +13,78 @@ from ..core.errors import InfeasibleError, listing
 from .feasibility import proves, reach
 from .layout import Layout
 from .program import Program
+from .remedies import remedies
+from .routes import disprove
 from .weighting import Weighting
+
+if TYPE_CHECKING:
+    from .problem import Matching
 
 _MOST_TRIED = 200
 
 
-def diagnose(
-    program: Program,
-    proof: Floats,
-    layout: Layout,
-    weighting: Weighting,
-    disprove: Callable[[Program], Floats | None],
-) -> InfeasibleError:
-    """Cut the proof down to a small conflict, and describe that."""
-    if np.count_nonzero(proof) > 1:
-        program, proof = _fewest_terms(program, proof, disprove)
-        proof = _fewest_levels(program, proof)
-    involved = np.flatnonzero(proof[1:]) + 1
-    terms = [reading.name for reading, part in layout.split(proof) if part.any()]
+def diagnose(problem: Matching, proof: Floats) -> InfeasibleError:
+    """Cut the proof down to a small conflict, describe that, and find the ways out."""
+    program, layout, weighting = problem._program, problem._layout, problem._weighting
+    if program.declarations is not None:
+        program, proof = _fewest_declarations(problem, proof)
+    declared = list(program.declarations.declared.constraints) if program.declarations else []
+    if declared or np.count_nonzero(proof) > 1:
+        program, proof = _fewest_terms(problem, program, proof)
     limits = _limits(program, weighting)
-    if not len(involved):
-        cause = (
-            f"Weights with {limits} cannot sum to {weighting.total:g}, which needs a mean of "
-            f"{weighting.stretch:g} times the base weight. Widen the bounds or change the total."
-        )
-        return InfeasibleError(cause, ["the total"], proof)
-    if len(involved) == 1:
-        cause = _one_statistic(program, int(involved[0]), layout, weighting)
+    weights = f"No weights with {limits}" if limits else "No weights"
+    if declared:
+        conflict = [r.name for r, hard in layout.split(program.hard) if hard.any()] + declared
+        together = " together" * (len(conflict) > 1)
+        cause = f"{weights} meet {listing(map(repr, conflict), most=8)}{together}."
     else:
-        heaviest = involved[np.argsort(-abs(proof[involved]), kind="stable")]
-        cause = (
-            f"No weights{f' with {limits}' if limits else ''} meet the targets of "
-            f"{listing(map(repr, terms), most=8)}: these conflict: "
-            f"{listing(map(layout.label, heaviest), most=8)}."
-        )
-    advice = "To match as nearly as possible instead, give a strength; or use fewer, wider levels."
-    return InfeasibleError(f"{cause} {advice}", terms, proof)
+        proof = _fewest_levels(program, proof) if np.count_nonzero(proof[1:]) > 1 else proof
+        involved = np.flatnonzero(proof[1:]) + 1
+        conflict = [r.name for r, part in layout.split(proof) if part.any()] or ["the total"]
+        if len(involved) > 1:
+            heaviest = involved[np.argsort(-abs(proof[involved]), kind="stable")]
+            cause = (
+                f"{weights} meet the targets of {listing(map(repr, conflict), most=8)}. In "
+                f"conflict are {listing(map(layout.label, heaviest), most=8)}."
+            )
+        elif len(involved):
+            cause = _one_statistic(program, int(involved[0]), layout, weighting)
+        else:
+            cause = (
+                f"{weights} reach the total of {weighting.total:g}, which needs a mean of "
+                f"{weighting.stretch:g} times the base weight."
+            )
+    ways = remedies(problem, conflict)
+    advice = f" It solves with {', or with '.join(map(repr, ways))} (see .remedy)." if ways else ""
+    if any(reading.name in conflict for reading in layout.matched):
+        advice += " To match as nearly as the data allows, give a strength."
+    elif declared:
+        advice += " Loosen a constraint, or make it a penalty."
+    return InfeasibleError(cause + advice, conflict, proof, ways)
 
 
-def _fewest_terms(
-    program: Program, proof: Floats, disprove: Callable[[Program], Floats | None]
-) -> tuple[Program, Floats]:
+def _fewest_declarations(problem: Matching, proof: Floats) -> tuple[Program, Floats]:
+    """Drop each declared constraint in turn, and leave it out if a proof remains."""
+    program, declarations = problem._program, problem._program.declarations
+    assert declarations is not None
+    if (found := disprove(problem, bare := replace(program, declarations=None))) is not None:
+        return bare, found
+    for name in declarations.declared.constraints:
+        rest = {other: c for other, c in declarations.declared.constraints.items() if other != name}
+        fewer = replace(declarations, declared=replace(declarations.declared, constraints=rest))
+        if rest and (found := disprove(problem, replace(program, declarations=fewer))) is not None:
+            declarations, proof = fewer, found
+    return replace(program, declarations=declarations), proof
+
+
+def _fewest_terms(problem: Matching, program: Program, proof: Floats) -> tuple[Program, Floats]:
     """Free each term in turn, the least involved first, and leave it free if a proof remains."""
-    program = replace(program, precision=np.where(program.hard, math.inf, 0))
     spans = [span for span in program.rows.spans if program.hard[span].any()]
     for span in sorted(spans, key=lambda span: np.ptp(proof[span]) or abs(proof[span][0])):
-        precision = program.precision.copy()
-        precision[span] = 0
-        freed = replace(program, precision=precision)
-        if (found := disprove(freed)) is not None:
+        precision, band = program.precision.copy(), program.band.copy()
+        precision[span] = band[span] = 0
+        freed = replace(program, precision=precision, band=band)
+        if (found := disprove(problem, freed)) is not None:
             program, proof = freed, found
     return program, proof
 
@@ -71,7 +94,11 @@ def _fewest_levels(program: Program, proof: Floats) -> Floats:
     centred = proof.copy()
     for span in program.rows.spans:
         # A constant in a term's entries can move to the total's. Take the one that zeroes most.
-        if program.hard[0] and program.is_share[span.start] and not program.band[span].any():
+        if (
+            program.hard[[0, span.start]].all()
+            and program.is_share[span.start]
+            and not program.band[span].any()
+        ):
             middle = np.sort(proof[span])[(span.stop - span.start) // 2]
             centred[span] -= middle
             centred[0] += middle

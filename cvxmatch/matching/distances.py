@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core import checks
 from ..core.arrays import Floats
+from ..core.errors import InputError
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -18,11 +21,13 @@ if TYPE_CHECKING:
 class Distance(ABC):
     """A strictly convex function φ of the ratio r, with its minimum φ(1) = 0.
 
-    Attributes:
-        domain: The lowest and highest ratios at which φ is defined.
+    A subclass that gives the four abstract methods works with every method of solving.
     """
 
-    domain: ClassVar[tuple[float, float]] = (-math.inf, math.inf)
+    @property
+    def domain(self) -> tuple[float, float]:
+        """The lowest and highest ratios at which φ is defined."""
+        return -math.inf, math.inf
 
     @property
     def name(self) -> str:
@@ -90,8 +95,129 @@ class Entropy(Distance):
         return ratios
 
 
+@dataclass(frozen=True)
+class Logit(Distance):
+    """Deville and Särndal's distance, which keeps every ratio strictly between its bounds L and U.
+
+    φ(r) = [(r − L) log((r − L) / (1 − L)) + (U − r) log((U − r) / (U − 1))] / A,
+    with A = (U − L) / ((1 − L) (U − 1)).
+    """
+
+    lower: float = 0.0
+    upper: float = 2.0
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        return self.lower, self.upper
+
+    def between(self, lower: float, upper: float) -> Distance:
+        if not -math.inf < lower < 1 < upper < math.inf:
+            raise InputError(
+                "The logit distance needs both bounds, as in bounds=(0.2, 5), one on each side of "
+                "the mean ratio of weight to base weight."
+            )
+        return Logit(lower, upper)
+
+    def cvxpy(self, ratios: cp.Expression) -> cp.Expression:
+        import cvxpy as cp
+
+        below, above = ratios - self.lower, self.upper - ratios
+        return (cp.rel_entr(below, 1 - self.lower) + cp.rel_entr(above, self.upper - 1)) / self._a
+
+    def value(self, ratios: Floats) -> Floats:
+        down, up = 1 - self.lower, self.upper - 1
+        below, above = (ratios - self.lower) / down, (self.upper - ratios) / up
+        return (down * _x_log_x(below) + up * _x_log_x(above)) / self._a
+
+    def ratio(self, scores: Floats) -> Floats:
+        odds = (self.upper - 1) / (1 - self.lower) * np.exp(-self._a * scores)
+        ratios: Floats = self.lower + (self.upper - self.lower) / (1 + odds)
+        return ratios
+
+    def slope(self, ratios: Floats) -> Floats:
+        room: Floats = (ratios - self.lower) * (self.upper - ratios)
+        return room * (self._a / (self.upper - self.lower))
+
+    @property
+    def _a(self) -> float:
+        return (self.upper - self.lower) / ((1 - self.lower) * (self.upper - 1))
+
+
 def _x_log_x(x: Floats) -> Floats:
     return x * np.log(np.maximum(x, 1e-300))
 
 
-DISTANCES: dict[str, Distance] = {"quadratic": Quadratic(), "entropy": Entropy()}
+@dataclass(frozen=True)
+class Written(Distance):
+    """A distance that has only a CVXPY form, or none at all. Only method="cvxpy" can use it.
+
+    The function returns a value for each ratio, to be averaged, or a scalar that is used as it is.
+    """
+
+    function: Callable[[cp.Expression], cp.Expression] | None
+
+    @property
+    def name(self) -> str:
+        return "no" if self.function is None else "the user's"
+
+    def cvxpy(self, ratios: cp.Expression) -> cp.Expression:
+        import cvxpy as cp
+
+        written = cp.Constant(0.0) if self.function is None else self.function(ratios)
+        if not isinstance(written, cp.Expression) or written.shape not in ((), ratios.shape):
+            raise InputError("A distance must return a CVXPY scalar, or a value for each ratio.")
+        if not written.is_convex():
+            raise InputError("The distance is not convex by CVXPY's rules (DCP).")
+        return written
+
+    def value(self, ratios: Floats) -> Floats:
+        import cvxpy as cp
+
+        return np.broadcast_to(self.cvxpy(cp.Constant(ratios)).value, ratios.shape)
+
+    def ratio(self, scores: Floats) -> Floats:
+        raise InputError("This needs a cm.Distance: a CVXPY function has no closed-form weights.")
+
+    def slope(self, ratios: Floats) -> Floats:
+        return self.ratio(ratios)
+
+
+DISTANCES: dict[str, Distance] = {"quadratic": Quadratic(), "entropy": Entropy(), "logit": Logit()}
+
+
+def choose(distance: Any, lower: float, upper: float) -> Distance:
+    """The distance that a user's option stands for."""
+    if isinstance(distance, type) and issubclass(distance, Distance):
+        distance = distance()
+    if isinstance(distance, Distance):
+        return _checked(distance.between(lower, upper))
+    if distance is None or callable(distance):
+        return Written(distance)
+    return DISTANCES[checks.choice("distance", distance, DISTANCES)].between(lower, upper)
+
+
+def _checked(distance: Distance) -> Distance:
+    """Refuse a distance whose forms disagree, since the certificate's bound rests on them."""
+    scores, step = np.array([-3, -1, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 3]), 1e-6
+    with np.errstate(all="ignore"):
+        ratios = distance.ratio(scores)
+        inside = (ratios > distance.domain[0] + 1e-3) & (ratios < distance.domain[1] - 1e-3)
+        scores, ratios = scores[inside], ratios[inside]
+        pairs = {
+            "value(1) is 0, and ratio(0) is 1": (
+                np.r_[distance.value(np.ones(1)), distance.ratio(np.zeros(1))],
+                np.array([0.0, 1.0]),
+            ),
+            "ratio inverts the derivative of value": (
+                (distance.value(ratios + step) - distance.value(ratios - step)) / (2 * step),
+                scores,
+            ),
+            "slope is the derivative of ratio": (
+                (distance.ratio(scores + step) - distance.ratio(scores - step)) / (2 * step),
+                distance.slope(ratios),
+            ),
+        }
+    for rule, (found, wanted) in pairs.items():
+        if not np.allclose(found, wanted, rtol=1e-4, atol=1e-6):
+            raise InputError(f"The distance {distance.name!r} breaks the rule that {rule}.")
+    return distance

@@ -50,23 +50,27 @@ def reach(program: Program, direction: Floats) -> float:
     return reached
 
 
-def proves(program: Program, direction: Floats, required: float | None = None) -> bool:
-    """Whether a direction is a proof. `required` is the least yᵀm that the constraints allow."""
-    if required is None:
-        required = float(direction @ program.target - program.band @ abs(direction))
+def proves(program: Program, direction: Floats) -> bool:
+    """Whether a direction is a proof."""
+    required = float(direction @ program.target - program.band @ abs(direction))
     return required - reach(program, direction) > _MARGIN * float(abs(direction).sum())
 
 
 def proof_from(program: Program, guess: Floats) -> Floats | None:
     """Make a proof of diverging multipliers, or of a step, if they hold one."""
-    direction = guess * (program.hard & program.movable)
+    direction = direction_of(program, guess * (program.hard & program.movable))
+    return direction if direction is not None and proves(program, direction) else None
+
+
+def direction_of(program: Program, direction: Floats) -> Floats | None:
+    """Scale a direction to unit size, and set it against the rows that must have no weight."""
     if not direction.any() or not np.isfinite(direction).all():
         return None
-    direction /= abs(direction).max()
+    direction = direction / float(abs(direction).max())
     if program.shut.any():
         scores = program.rows.scores(direction)
         direction[program.shut] = -2 * max(np.ptp(scores), abs(scores).max())
-    return direction if proves(program, direction) else None
+    return direction
 
 
 def plain_proof(program: Program) -> Floats | None:

@@ -2,69 +2,54 @@
 
 With masses p that sum to 1, ratios r = weight / base weight, and statistics m = F (p r):
 
-    minimise    Σ_i p_i φ(r_i)  +  Σ_soft (strength · T / 2) ‖m − ν‖²
+    minimise    Σ_i p_i φ(r_i)  +  Σ_soft (precision / 2) ‖m − ν‖²  +  declared penalties
     subject to  m = ν for hard terms,  |m − ν| ≤ within for banded ones,
-                Σ p r = 1,  lower ≤ r ≤ upper.
+                Σ p r = 1,  lower ≤ r ≤ upper,  declared constraints.
 
-A term has T levels in the training table and the target ν. F has a line for each statistic: the
-indicator of a level, or a column standardised by its training mean and standard deviation.
+A term has the target ν, and its precision is its strength times its number of levels. F has a line
+for each statistic: the indicator of a level, or a standardised column.
 """
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import cvxpy as cp
-import numpy as np
-import scipy.sparse as sp
 
-from ..core.arrays import Floats
-from ..tables.levels import Coded
-from ..tables.readings import Reading
-from .distances import Distance
+from .matrix import term_matrices
+from .program import Program
 
 
-def formulate(
-    ratios: cp.Variable,
-    masses: Floats,
-    readings: Sequence[Reading],
-    strength: float,
-    fixed_total: bool,
-    distance: Distance,
-    bounds: tuple[float, float],
-) -> cp.Problem:
-    """The problem above."""
-    objective = masses @ distance.cvxpy(ratios)
-    constraints = {}
+def formulate(program: Program, names: Sequence[str], ratios: cp.Variable) -> cp.Problem:
+    """The problem above, with a name for each term."""
+    masses = program.rows.masses
+    distance = program.distance.cvxpy(ratios)
+    objective = masses @ distance if distance.shape else distance
+    constraints = []
 
-    for reading in readings:
-        term = reading.term
-        miss = (matrix(reading) @ sp.diags_array(masses)) @ ratios - reading.target
-        if term.within:
-            constraints[reading.name] = cp.abs(miss) <= term.within
-        elif term.strength_given(strength) == math.inf:
-            constraints[reading.name] = miss == 0
-        else:
-            levels = 1 if reading.is_mean else np.count_nonzero(reading.train)
-            objective += term.strength_given(strength) * levels / 2 * cp.sum_squares(miss)
+    statistics = [lines.multiply(masses) @ ratios for lines in term_matrices(program.rows)]
+    for name, span, m in zip(names, program.rows.spans, statistics, strict=True):
+        target, precision, within = program.target[span], *program.terms_of(span)
+        if within:
+            constraints.append((cp.hstack([m - target, target - m]) <= within).set_label(name))
+        elif precision == float("inf"):
+            constraints.append((m == target).set_label(name))
+        elif precision:
+            objective += precision / 2 * cp.sum_squares(m - target)
 
-    lower, upper = bounds
-    if fixed_total:
-        constraints["the total"] = masses @ ratios == 1
-    if lower > distance.domain[0]:
-        constraints["the lower bound"] = ratios >= lower
-    if upper < distance.domain[1]:
-        constraints["the upper bound"] = ratios <= upper
+    lower, upper = program.bounds
+    if program.hard[0]:
+        constraints.append((masses @ ratios == 1).set_label("the total"))
+    if lower > program.distance.domain[0]:
+        constraints.append((ratios >= lower).set_label("the lower bound"))
+    if upper < program.distance.domain[1]:
+        constraints.append((ratios <= upper).set_label("the upper bound"))
 
-    labelled = [constraint.set_label(label) for label, constraint in constraints.items()]
-    return cp.Problem(cp.Minimize(objective), labelled)
+    if (declarations := program.declarations) is not None:
+        for variable, span in declarations.spans:
+            m = statistics[program.rows.spans.index(span)]
+            constraints.append((variable == m).set_label(f"the definition of {variable.name()}"))
+        constraints += declarations.declared.labelled()
+        objective += declarations.declared.penalty
 
-
-def matrix(reading: Reading) -> sp.csr_array:
-    """A term's lines of F."""
-    data = reading.data
-    if not isinstance(data, Coded):
-        return sp.csr_array(data.values)
-    n = len(data.codes)
-    return sp.csr_array((np.ones(n), (data.codes, np.arange(n))), shape=(len(data.levels), n))
+    return cp.Problem(cp.Minimize(objective), constraints)

@@ -9,6 +9,7 @@ is then a lower bound on the optimum, whatever μ is.
 
 from __future__ import annotations
 
+import copy
 import math
 from functools import cached_property
 
@@ -41,6 +42,18 @@ class Pass:
         self.program, self.multipliers = program, multipliers
         with np.errstate(all="ignore"):  # A step too long overflows, and is then shortened.
             self.statistics, self.distance = self._sum()
+        self._score()
+
+    def aimed(self, program: Program) -> Pass:
+        """The same pass, scored against a program that differs only in its targets."""
+        other = copy.copy(self)
+        other.program = program
+        other._score()
+        return other
+
+    def _score(self) -> None:
+        program, multipliers = self.program, self.multipliers
+        with np.errstate(all="ignore"):
             shortfall = program.target - self.statistics
             dual = self.distance + multipliers @ shortfall
             if program.has_soft:

@@ -2,37 +2,43 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Collection
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ..core import checks
 from ..core.certificate import TOL, Certificate
-from ..core.errors import InputError
 from ..tables.terms import MOST_BINS
-from . import solving
-from .distances import DISTANCES, Distance
-from .layout import Source
+from . import distances, routes, solving
+from .layout import Layout
 from .program import Program
 from .solution import MatchingSolution
+from .source import Source
+from .vocabulary import Vocabulary
 from .weighting import Weighting
 
 if TYPE_CHECKING:
     import cvxpy as cp
 
-# The row-level problem needs about 400 bytes for each row and term.
-MOST_CONIC_ENTRIES = 12_000_000
+    from ..core.declared import Declared
+    from .matrix import Arrays
+
 _DATA_OPTIONS = ("train", "target", "on", "bins", "base_weights", "target_weights")
 
 
-class Matching:
+class Matching(Vocabulary):
     """The weights nearest the base weights under which a training table matches a target.
 
         minimise    mean φ(weight / base weight)  +  Σ_soft (strength · T / 2) ‖m − ν‖²
         subject to  m = ν for hard terms, the total and the bounds,
 
-    where a term has T levels, weighted shares or means m, and targets ν.
+    where a term has T levels, weighted shares or means m, and targets ν. `subject_to` and
+    `penalize` add any convex constraint or penalty, written in CVXPY from `share`, `mean` and
+    `weights`.
 
     Args:
         train: A pandas, Polars or PyArrow table, or a 2-D array with columns named 0, 1, ….
@@ -40,7 +46,8 @@ class Matching:
         on: Column names and terms. The default is a dict's keys, or every column of two arrays.
         bins: A column named in `on` that has more distinct numbers than this gets so many bins.
         strength: None is hard. A number s is soft, and closes about s / (1 + s) of the mismatch.
-        distance: "quadratic" or "entropy".
+        distance: "quadratic", "entropy", "logit" or a `Distance`; or, for method="cvxpy", a
+            function from the ratios to a CVXPY expression, or None.
         bounds: On weight ÷ base weight. Either end, or the pair, may be None.
         base_weights: A column name or an array.
         target_weights: The same, for a target table.
@@ -63,7 +70,7 @@ class Matching:
         *,
         bins: int = 10,
         strength: float | None = None,
-        distance: str | Distance = "quadratic",
+        distance: Any = "quadratic",
         bounds: tuple[float | None, float | None] | None = (0, None),
         base_weights: Any = None,
         target_weights: Any = None,
@@ -74,19 +81,34 @@ class Matching:
             name: value for name, value in locals().items() if name not in ("self", "unknown")
         }
         checks.no_other(unknown, options, "Matching")
-        self._read(options)
-        self._pose(options)
+        self._options = options
+        self._declared: Declared | None = None
+        self._read()
+        self._pose()
 
     def replace(self, **changes: Any) -> Matching:
         """A new problem with some arguments changed. The tables are read again only if need be."""
         checks.no_other(changes, self._options, "Matching")
-        options, problem = self._options | changes, object.__new__(Matching)
-        if changes.keys().isdisjoint(_DATA_OPTIONS):
-            problem._source, problem._layout = self._source, self._layout
-        else:
-            problem._read(options)
-        problem._pose(options)
-        return problem
+        problem = copy.copy(self)
+        problem._options = self._options | changes
+        if not changes.keys().isdisjoint(_DATA_OPTIONS):
+            problem._read()
+        return problem._pose()
+
+    def subject_to(self, *constraints: Any) -> Matching:
+        """A new problem with more constraints. A constraint's label names it in prices and errors.
+
+        >>> import cvxmatch as cm
+        >>> problem = cm.Matching(*cm.datasets.weather_split(), on=["origin"])
+        >>> solution = problem.subject_to(problem.mean("temp") <= 45).solve()
+        >>> solution.method, round(solution.value(problem.mean("temp")), 6)
+        ('reduced', 45.0)
+        """
+        return self._declaring(self._so_far().subject_to(constraints))
+
+    def penalize(self, *penalties: Any) -> Matching:
+        """A new problem with convex CVXPY expressions added to its objective."""
+        return self._declaring(self._so_far().penalize(penalties))
 
     def solve(
         self,
@@ -101,7 +123,9 @@ class Matching:
 
         Args:
             method: "newton" (the fast path), "jacobi" (the paper's iteration, which takes
-                `damping=`) or "cvxpy". "auto" takes the fast path unless a solver is named.
+                `damping=`), "reduced" (for declarations on shares and means) or "cvxpy" (one
+                variable for each row). "auto" takes the fastest that can do the job; if that is
+                "newton", naming a solver makes it "cvxpy".
             solver: A conic solver, such as "CLARABEL", "ECOS" or "SCS".
             tol: The certificate's tolerance.
             max_iter: The most iterations to take.
@@ -111,96 +135,105 @@ class Matching:
             InfeasibleError: It is proved that no weights meet the constraints.
             ConvergenceError: The method stopped with neither proof.
         """
-        return solving.solve(self, method, solver, tol, max_iter, start, options)
+        options |= {"solver": solver, "max_iter": max_iter, "start": start}
+        return solving.solve(self, method, tol, options)
 
     def certify(self, candidate: Any, tol: float = TOL) -> Certificate:
         """Judge weights, whoever made them."""
-        return solving.verify(self, candidate, tol)
+        checks.amount("tol", tol)
+        if self._declared is not None:
+            self._declared.check_parameters()
+        weights = candidate.weights if isinstance(candidate, MatchingSolution) else candidate
+        return routes.verify(
+            self, checks.vector("The weights", weights, self._source.train.length), tol
+        )
 
     def to_cvxpy(self) -> cp.Problem:
         """The problem in CVXPY, with labelled constraints. Solving it fills `weights.value`."""
-        import cvxpy as cp
+        from .solvers.conic import RowLevel
 
-        problem = self._formulate(self._ratios)
-        if self._ratios is self.weights:
-            return problem
-        weighting, train = self._weighting, self._source.train
-        base = train.spread(self._masses * weighting.total)
-        link = self.weights == cp.multiply(base, self._ratios[self._positions])
-        return cp.Problem(problem.objective, [*problem.constraints, link.set_label("the weights")])
+        names = [reading.name for reading in self._layout.readings]
+        return RowLevel(self._row_program, names, self._weighting, [self.weights]).problem
 
-    @cached_property
-    def weights(self) -> cp.Variable:
-        """The CVXPY variable of the weights."""
-        import cvxpy as cp
+    def arrays(self) -> Arrays:
+        """F, ν and b, for people who write their own solver."""
+        import scipy.sparse as sp
 
-        return cp.Variable(self._source.train.length, name="weights")
+        from .matrix import Arrays, term_matrices
 
-    def _read(self, options: dict[str, Any]) -> None:
-        train, target, on, bins, *weights = (options[name] for name in _DATA_OPTIONS)
-        self._source = Source(train, target, checks.count("bins", bins, most=MOST_BINS), *weights)
-        self._layout = self._source.read(self._source.terms(on))
-
-    def _pose(self, options: dict[str, Any]) -> None:
-        self._options = options
-        strength, distance = options["strength"], options["distance"]
-        self._strength = checks.amount(
-            "strength", math.inf if strength is None else strength, zero=True, infinite=True
+        rows, layout, weighting = self._layout.cells.each, self._layout, self._weighting
+        matrix = sp.vstack([sp.csr_array((0, rows.n)), *term_matrices(rows)], format="csr")
+        matched = np.arange(1, rows.size) < sum(len(r.levels) for r in layout.matched) + 1
+        base = self._source.train.spread(rows.masses * weighting.total)
+        return Arrays(
+            weighting.placed(matrix), np.where(matched, self._program.target[1:], np.nan), base
         )
+
+    def _read(self) -> None:
+        train, target, on, bins, *weights = (self._options[name] for name in _DATA_OPTIONS)
+        self._source = Source(train, target, checks.count("bins", bins, most=MOST_BINS), *weights)
+        self._matched = self._source.read(self._source.terms(on))
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        self._layout, self._declarations = self._matched, None
+        if self._declared is not None:
+            from .declaring import extend
+
+            self._layout, self._declarations = extend(self._source, self._matched, self._declared)
+
+    def _pose(self) -> Matching:
+        options = self._options
+        strength = math.inf if options["strength"] is None else options["strength"]
+        self._strength = checks.amount("strength", strength, zero=True, infinite=True)
         self._weighting = Weighting(self._source.train, options["total"], options["bounds"])
-        if not isinstance(distance, Distance):
-            distance = DISTANCES[checks.choice("distance", distance, DISTANCES)]
         bounds = self._weighting.ratio_bounds
-        self._distance = distance.between(*bounds)
+        self._distance = distances.choose(options["distance"], *bounds)
         self._program = self._layout.program(
             self._strength, self._weighting.fixed_total, self._distance, bounds
         )
+        if self._declarations is not None:
+            from .declaring import declare
 
-    @cached_property
+            self._program = declare(self._source, self._layout, self._program, self._declarations)
+        return self
+
+    def _so_far(self) -> Declared:
+        from ..core.declared import Declared
+
+        return self._declared or Declared({})
+
+    def _declaring(self, declared: Declared) -> Matching:
+        problem = copy.copy(self)
+        problem._declared = declared
+        problem._lay_out()
+        return problem._pose()
+
+    def _banded(self, names: Collection[str], within: float) -> Matching:
+        """A new problem in which the named terms have at least this band."""
+        terms = {
+            r.term: replace(r.term, strength=None, within=max(within, r.term.within or 0))
+            for r in self._matched.readings
+            if r.name in names
+        }
+        problem = copy.copy(self)
+        problem._matched, problem._layout = (
+            Layout(
+                [replace(r, term=terms.get(r.term, r.term)) for r in old.readings],
+                old.cells,
+                len(old.matched),
+            )
+            for old in (self._matched, self._layout)
+        )
+        problem._options = self._options | {
+            "on": list(dict.fromkeys(r.term for r in problem._matched.readings))
+        }
+        return problem._pose()
+
+    @property
     def _row_program(self) -> Program:
         """The program on single rows, for judging weights that may differ within a cell."""
         return replace(self._program, rows=self._layout.cells.each)
-
-    @cached_property
-    def _masses(self) -> Any:
-        import numpy as np
-
-        rows = self._layout.cells.each
-        return rows.unit * (np.ones(rows.n) if rows.base is None else rows.base)
-
-    @cached_property
-    def _positions(self) -> Any:
-        import numpy as np
-
-        train = self._source.train
-        return train.spread(np.arange(float(len(train)))).astype(int)
-
-    @cached_property
-    def _ratios(self) -> cp.Variable:
-        import cvxpy as cp
-
-        plain = self._source.train.weights is None and self._weighting.base == 1
-        return self.weights if plain else cp.Variable(len(self._source.train), name="ratios")
-
-    def _formulate(self, ratios: cp.Variable) -> cp.Problem:
-        from .formulation import formulate
-
-        rows = self._layout.cells.each
-        entries = rows.n * (1 + sum(len(p) if p.ndim == 2 else 1 for p in rows.parts))
-        if entries > MOST_CONIC_ENTRIES:
-            raise InputError(
-                f"The row-level CVXPY problem would have {entries:,} entries (rows × terms), past "
-                f"the limit of {MOST_CONIC_ENTRIES:,}. Use method='newton', or fewer rows."
-            )
-        return formulate(
-            ratios,
-            self._masses,
-            self._layout.readings,
-            self._strength,
-            self._weighting.fixed_total,
-            self._distance,
-            self._weighting.ratio_bounds,
-        )
 
 
 def match(train: Any, target: Any, on: Any = None, **options: Any) -> MatchingSolution:

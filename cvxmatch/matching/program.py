@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..core.arrays import Flags, Floats
-from .distances import Distance
+from .distances import Distance, Written
 from .rows import Rows
+
+if TYPE_CHECKING:
+    from .variables import Declarations
 
 # The multiplier of a level whose rows must all have weight zero. It acts as −∞ but is safe to
 # multiply by zero, so neither the passes nor the certificate need a special case.
@@ -25,6 +29,7 @@ class Program:
     Attributes:
         precision: Infinite for a hard statistic, and zero for one that is left free.
         is_share: Whether each statistic is a sum of masses, not a mean.
+        declarations: The user's own constraints and penalties, which join the above.
         lower, upper: The ratios that both the bounds and the distance allow.
         softness: One over the precision of soft statistics; zero for the rest.
         scale: What a miss is measured against: a level's own share, or a standard deviation.
@@ -39,6 +44,7 @@ class Program:
     is_share: Flags
     distance: Distance
     bounds: tuple[float, float]
+    declarations: Declarations | None = None
 
     def __post_init__(self) -> None:
         self.lower = max(self.bounds[0], self.distance.domain[0])
@@ -53,6 +59,22 @@ class Program:
         self.shut: Flags = (self.target + self.band == 0) & (self.lower == 0)
         self.shut &= self.is_share & self.hard
         self.movable: Flags = matched & ~self.shut & (self.rows.base_squares + self.softness > 0)
+
+    @property
+    def on_single_rows(self) -> bool:
+        """Whether the problem depends on more than the statistics and a closed-form distance."""
+        declared = self.declarations is not None and self.declarations.weights
+        return bool(declared) or isinstance(self.distance, Written)
+
+    def terms_of(self, span: slice) -> tuple[float, float]:
+        """A term's precision and band, which all its statistics share."""
+        return float(self.precision[span.start]), float(self.band[span.start])
+
+    def open_gram(self) -> Floats:
+        """F diag(p) Fᵀ over the rows that may have weight."""
+        if not self.shut.any():
+            return self.rows.base_gram
+        return self.rows.gram(1.0 * (self.rows.scores(1.0 * self.shut) == 0))
 
     def start(self, multipliers: Floats | None = None) -> Floats:
         """Multipliers to start from: those given, where they apply, and otherwise zero."""

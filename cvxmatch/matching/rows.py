@@ -78,6 +78,11 @@ class Rows(ABC):
         parts = [part[..., index] for part in self.parts]
         return block(parts, self.sizes, n, base, self.unit if unit is None else unit)
 
+    @property
+    def masses(self) -> Floats:
+        """p."""
+        return self.unit * (np.ones(self.n) if self.base is None else self.base)
+
     @cached_property
     def base_sums(self) -> Floats:
         """The statistics under the base weights."""

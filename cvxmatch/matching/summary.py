@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.errors import counted
 from ..display import text
 from ..tables.readings import Reading
 
@@ -21,13 +22,19 @@ def summarise(solution: MatchingSolution) -> str:
     """The method, each term's reading and mismatch, the weights and the certificate."""
     problem, weights = solution.problem, solution.weights
     route = solution.method + (f" with {solution.solver}" if solution.solver else "")
-    matched = [
-        (r, m) for r, m in problem._layout.split(solution._statistics) if r.target is not None
-    ]
+    matched = problem._layout.split(solution._statistics)[: len(problem._layout.matched)]
     lines = [f"Matched {len(weights):,} rows by {route}, {problem._distance.name} distance"]
     if matched:
         rows = [_row(reading, weighted, problem._strength) for reading, weighted in matched]
         lines += ["", text.table(HEADER, rows, left=3), ""]
+    if problem._declared is not None:
+        constraints, penalties = (
+            len(problem._declared.constraints),
+            len(problem._declared.penalties),
+        )
+        lines.append(
+            f"Declared: {counted(constraints, 'constraint')}, {counted(penalties, 'penalty term')}"
+        )
     spread = f"Weights run from {weights.min():.3g} to {weights.max():.3g}"
     for count, kind in ((np.sum(weights == 0), "zero"), (np.sum(weights < 0), "negative")):
         if count:

@@ -37,14 +37,29 @@ class Weighting:
         """The bounds on ratios."""
         return self.bounds[0] / self.stretch, self.bounds[1] / self.stretch
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the weights are the ratios."""
+        return isinstance(self.base, float) and self.base == 1
+
+    def placed(self, matrix: Any) -> Any:
+        """From a sparse matrix with a column for each kept row, one for each of the user's."""
+        import scipy.sparse as sp
+
+        kept = self._train.kept
+        return (
+            matrix
+            if kept is None
+            else matrix @ sp.eye_array(self._train.length, format="csr")[kept]
+        )
+
     def multiples(self, ratios: Floats) -> Floats:
         """Weight ÷ base weight for some ratios, exactly within the bounds."""
         return ratios if self.stretch == 1 else (ratios * self.stretch).clip(*self.bounds)
 
     def weights(self, multiples: Floats) -> Floats:
         """A weight for each of the user's rows, from a multiple for each kept row."""
-        unit = isinstance(self.base, float) and self.base == 1
-        return self._train.spread(multiples if unit else multiples * self.base)
+        return self._train.spread(multiples if self.is_plain else multiples * self.base)
 
     def ratios(self, weights: Floats) -> Floats:
         """A ratio for each kept row, from a weight for each of the user's rows."""

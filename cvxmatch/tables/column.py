@@ -150,7 +150,7 @@ def as_number(level: Level) -> float:
     if level is None:
         return np.nan
     if kind_of(level) == "numbers":
-        return float(level)
+        return float(level) if abs(level) < 1e308 else np.inf if level > 0 else -np.inf
     return float(level.as_unit("us").asm8.view(np.int64))
 
 

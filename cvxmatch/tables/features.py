@@ -106,6 +106,26 @@ class Value(Feature):
         return "a mean"
 
 
+@dataclass(frozen=True, eq=False)
+class Given(Feature):
+    """Numbers that the user gave for the rows of one table, perhaps zero outside a group."""
+
+    owner: object
+    values: Floats
+    group: Floats | None = None
+
+    def encode(self, table: Table) -> Measured:
+        if table.native is not self.owner:
+            raise InputError(
+                "A declaration uses the mean of an array, or within a group, which is known only "
+                f"for the rows that it was declared on, and not for {table.role}."
+            )
+        return Measured(table.keep(self.values)[None], ["mean"])
+
+    def describe(self, size: int) -> str:
+        return "a mean"
+
+
 def finite(table: Table, column: Column) -> Floats:
     """A column's numbers, none of which may be missing."""
     values = np.asarray(column.numbers, dtype=float)

@@ -8,8 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ..core import checks
+from ..core.arrays import Floats
 from ..core.errors import InputError, listing, suggestion
 from .column import ORDERED, as_number
+from .derived import Expectations
 from .features import Feature, Measured
 from .levels import Coded, Level, canonical, kind_of, spelt
 from .terms import Bins, Cross, Levels, Mean, Term
@@ -23,11 +26,21 @@ class Margins:
 
     def __init__(self, margins: Mapping[Hashable, Any]) -> None:
         self._margins = {key: _tidy(key, margin) for key, margin in margins.items()}
+        self._terms = {key.bare: m for key, m in self._margins.items() if isinstance(key, Term)}
         _check_sums({k: m for k, m in self._margins.items() if isinstance(m, dict | list)})
 
     def keys(self) -> list[Hashable]:
         """The columns, tuples of columns or terms that have a target."""
         return list(self._margins)
+
+    def has(self, term: Term) -> bool:
+        """Whether there is a margin of the right form for a term."""
+        margin = self._get(term)
+        if isinstance(margin, np.ndarray):
+            return True
+        if isinstance(margin, list):
+            return isinstance(term, Bins) and term.edges is not None
+        return margin is not None and isinstance(margin, dict) == isinstance(term, Levels | Cross)
 
     def infer(self, item: Any) -> Term:
         """The term that a key stands for, which the form of its margin decides."""
@@ -38,12 +51,14 @@ class Margins:
         levels = Levels(item)
         return levels if isinstance(self._find(levels), dict | list) else Mean(item)
 
-    def means(self, term: Term, train: Measured) -> list[float]:
+    def means(self, term: Term, train: Measured) -> Floats:
         """The targets of a term's means."""
         margin = self._find(term)
         if isinstance(margin, dict | list):
             raise InputError(f"{term.title!r} is a mean, so its target must be one number.")
-        return [margin]
+        return checks.vector(
+            f"The target of {term.title!r}", np.atleast_1d(margin), len(train.levels)
+        )
 
     def shares(self, term: Term, feature: Feature, train: Coded) -> dict[Level, float]:
         """The target share of each level that a term's margin lists."""
@@ -62,12 +77,17 @@ class Margins:
         total = math.fsum(margin.values())
         return {level: size / total for level, size in margin.items()}
 
+    def _get(self, term: Term) -> Any:
+        if self._terms and term.bare in self._terms:
+            return self._terms[term.bare]
+        named = term.name is not None and term.name in self._margins
+        return self._margins.get(term.name if named else term.key)
+
     def _find(self, term: Term) -> Any:
-        for key in (term, term.name, term.key):
-            if key is not None and key in self._margins:
-                return self._margins[key]
-        hint = suggestion(term.key, self._margins)
-        raise InputError(f"The target has no margin for {term.key!r}. {hint}")
+        if (margin := self._get(term)) is None:
+            hint = suggestion(term.key, self._margins)
+            raise InputError(f"The target has no margin for {term.key!r}. {hint}")
+        return margin
 
 
 def _by_bin(term: Term, bins: Sequence[Level], sizes: list[float]) -> dict[Level, float]:
@@ -84,7 +104,12 @@ def _by_bin(term: Term, bins: Sequence[Level], sizes: list[float]) -> dict[Level
     return dict(zip([*bins, None], sizes, strict=False))
 
 
-def _tidy(key: Hashable, margin: Any) -> dict[Level, float] | list[float] | float:
+def _tidy(key: Hashable, margin: Any) -> dict[Level, float] | list[float] | Floats | float:
+    if isinstance(key, Expectations):
+        means = checks.floats("The targets of Expectations", margin)
+        if not np.isfinite(means).all():
+            raise InputError(f"The targets of Expectations must be finite, not {margin!r}.")
+        return means
     if hasattr(margin, "items"):
         sizes = {canonical(level): _size(key, level, size) for level, size in margin.items()}
         if len(sizes) < len(margin):

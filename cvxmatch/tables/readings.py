@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Reading:
     Attributes:
         data: Each training row's level; or its values, less `centre` and divided by `scale`.
         train: The statistics under the base weights: shares, or standardised means.
-        target: The same statistics in the target, or None for a term that is not matched.
+        target: The same statistics in the target, or None if it was not read from there.
         beyond: The share of the target outside the training range of its bins.
         hidden: The part of that for which the user did not choose the edges.
     """
@@ -49,9 +49,39 @@ class Reading:
         """Whether the statistics are means, not shares."""
         return isinstance(self.data, Measured)
 
+    @property
+    def known_target(self) -> Floats:
+        """The target, or NaN for each statistic if there is none."""
+        return np.full(len(self.levels), np.nan) if self.target is None else self.target
+
     def in_units(self, statistics: Floats) -> Floats:
         """Undo the standardising."""
         return self.centre + self.scale * statistics
+
+    def encode(self, table: Table) -> Coded | Measured:
+        """Other rows, in this reading's levels or on its scale."""
+        data = self.feature.encode(table)
+        if isinstance(data, Measured):
+            standard: Floats = ((data.values.T - self.centre) / self.scale).T
+            return Measured(np.ascontiguousarray(standard), self.levels)
+        if unknown := ascending(set(data.occurring()) - set(self.levels)):
+            raise InputError(
+                f"{self.name!r} has {listing(map(spelt, unknown))} in {table.role}, which the rows "
+                "that it was first read from do not have."
+            )
+        return data.recoded(self.levels)
+
+    def applied(self, table: Table) -> Reading:
+        """The same definition on another training table."""
+        moved = replace(self, data=self.encode(table))
+        masses = np.ones(len(table)) if table.weights is None else table.weights
+        return replace(moved, train=moved.statistics(masses / masses.sum()))
+
+    def statistics(self, shares: Floats) -> Floats:
+        """Its statistics when the rows have these shares of the total."""
+        if isinstance(self.data, Measured):
+            return self.data.values @ shares
+        return np.asarray(np.bincount(self.data.codes, shares, len(self.levels)), dtype=float)
 
     def label(self, index: int) -> str:
         """The name of one statistic."""
@@ -136,7 +166,7 @@ def read_shares(
 
 def check_kinds(term: Term, train: Table, other: Table) -> None:
     """Refuse a table whose columns hold other sorts of value than the training table's."""
-    for name in term.columns(train):
+    for name in term.reads():
         ours, theirs = train[name], other[name]
         if None not in (ours.kind, theirs.kind) and ours.kind != theirs.kind:
             raise InputError(

@@ -35,6 +35,7 @@ class Table:
         if not self.length:
             raise InputError(f"There are no rows in {role}.")
         self._columns: dict[Hashable, Column] = {}
+        self.weight_column = weights if isinstance(weights, str | int) else None
         self.kept: Integers | None = None
         self.weights: Floats | None = None
         if weights is not None:

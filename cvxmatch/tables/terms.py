@@ -6,7 +6,7 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -69,8 +69,17 @@ class Term(ABC):
             return math.inf
         return default if self.strength is None else self.strength
 
-    def columns(self, train: Table) -> Sequence[Hashable]:
-        """The columns that it reads."""
+    @property
+    def bare(self) -> Term:
+        """What it matches, without how hard or under which name."""
+        return replace(self, strength=None, within=None, name=None)
+
+    def names(self, count: int) -> list[str]:
+        """A name for each of its features."""
+        return [self.title] * count
+
+    def reads(self) -> Sequence[Hashable]:
+        """The columns that it names."""
         return self.key if isinstance(self.key, tuple) else [self.key]
 
     @property

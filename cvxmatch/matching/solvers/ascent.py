@@ -11,7 +11,7 @@ from ..passes import Pass, evaluate
 from ..program import Program
 
 # Solvers aim this far inside the certificate's tolerance.
-_AIM = 1e-3
+AIM = 1e-3
 
 
 class Run:
@@ -36,7 +36,7 @@ class Run:
     def finished(self) -> bool:
         """Whether to stop: optimal, infeasible, or certifiable and no longer improving."""
         stalled = self._waited >= 5 * self._patience and self.best.error <= self.tol / 2
-        return self.proof is not None or self.best.error <= _AIM * self.tol or stalled
+        return self.proof is not None or self.best.error <= AIM * self.tol or stalled
 
     def advance(self, point: Pass) -> None:
         """Take the next iterate, and look for a proof of infeasibility if progress is slow."""

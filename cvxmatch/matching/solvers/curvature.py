@@ -44,10 +44,10 @@ class Curvature:
 class ImplicitCurvature(Curvature):
     """The same H, known only by its products, each of which is a pass over the rows."""
 
-    def __init__(self, point: Pass) -> None:
+    def __init__(self, point: Pass, accuracy: float | None = None) -> None:
         self._program, self._slopes = point.program, point.slopes
         self._diagonal = point.program.rows.squares(point.slopes) + point.program.softness
-        self._accuracy = min(0.1, max(point.error, 1e-4))
+        self._accuracy = accuracy or min(0.1, max(point.error, 1e-4))
 
     def times(self, vector: Floats) -> Floats:
         rows = self._program.rows

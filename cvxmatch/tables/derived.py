@@ -1,0 +1,185 @@
+"""Terms that compute new columns from several: principal components, and any functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core import checks
+from ..core.arrays import Flags, Floats
+from ..core.errors import InputError
+from . import binning
+from .features import Categorical, Feature, Measured, finite
+from .levels import Coded, Level
+from .table import Table
+from .terms import MOST_BINS, Context, Term
+
+
+@dataclass(frozen=True)
+class Components(Term):
+    """Match histograms of the leading principal components, as the paper advises for wide data.
+
+    Columns are standardised first, so their units do not matter.
+
+    Attributes:
+        count: How many components.
+        columns: The default is every column of numbers that both tables have, except weights.
+        bins: How many quantile bins each component gets.
+
+    >>> import cvxmatch as cm
+    >>> train, december = cm.datasets.weather_split()
+    >>> term = cm.Components(2, ["temp", "dewp", "humid"], bins=4)
+    >>> cm.match(train, december, on=[term]).balance()["term"].unique().tolist()
+    ['component 1', 'component 2']
+    """
+
+    count: int
+    columns: Sequence[Hashable] | None = None
+    bins: int = 10
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.count("The number of components", self.count)
+        checks.count("bins", self.bins, most=MOST_BINS)
+        if self.columns is not None:
+            object.__setattr__(self, "columns", tuple(self.columns))
+
+    @property
+    def key(self) -> Hashable:
+        return "component"
+
+    def reads(self) -> Sequence[Hashable]:
+        return self.columns or ()
+
+    def names(self, count: int) -> list[str]:
+        return [f"{self.title} {number + 1}" for number in range(count)]
+
+    def features(self, context: Context) -> Sequence[Feature]:
+        train, target = context.train, context.target
+        if target is None:
+            raise InputError("Components need a target table: margins cannot be given for them.")
+        shared = set(target.names) - {train.weight_column, target.weight_column}
+        columns = self.columns or [
+            name
+            for name in train.names
+            if name in shared and train[name].kind == "numbers" and not train[name].categorical
+        ]
+        if len(columns) < self.count:
+            raise InputError(f"{len(columns)} columns of numbers have no {self.count} components.")
+        values = np.array([finite(train, train[name]) for name in columns])
+        covariance = np.atleast_2d(np.cov(values, aweights=train.weights, ddof=0))
+        scale = np.where(np.ptp(values, axis=1), np.sqrt(covariance.diagonal()), np.inf)
+        variances, axes = np.linalg.eigh(covariance / np.outer(scale, scale))
+        if (rank := np.count_nonzero(variances > 1e-10)) < self.count:
+            raise InputError(f"The columns vary in only {rank} directions, not {self.count}.")
+        centre, features = np.average(values, axis=1, weights=train.weights), []
+        for axis in axes.T[::-1][: self.count]:
+            sign = np.sign(axis[abs(axis).round(9).argmax()])
+            along = _Axis(tuple(columns), centre, sign * axis / scale)
+            cuts = binning.automatic(along.added_to(train), _Axis, self.bins, "quantile")
+            features.append(_Along(along, cuts))
+        return features
+
+
+@dataclass(frozen=True, eq=False)
+class _Axis:
+    columns: tuple[Hashable, ...]
+    centre: Floats
+    loadings: Floats
+
+    def added_to(self, table: Table) -> Table:
+        scores = np.zeros(len(table))
+        for name, centre, loading in zip(self.columns, self.centre, self.loadings, strict=True):
+            scores += loading * (finite(table, table[name]) - centre)
+        return table.with_column(_Axis, scores)
+
+
+@dataclass(frozen=True)
+class _Along(Categorical):
+    axis: _Axis
+    cuts: binning.Cuts
+
+    def encode(self, table: Table) -> Coded:
+        return self.cuts.encode(self.axis.added_to(table))
+
+    def describe(self, size: int) -> str:
+        return self.cuts.describe(size)
+
+    def fixed_levels(self) -> Sequence[Level]:
+        return self.cuts.fixed_levels()
+
+    def beyond(self, table: Table, automatic: bool) -> Flags | None:
+        return self.cuts.beyond(self.axis.added_to(table), automatic)
+
+
+@dataclass(frozen=True)
+class Expectations(Term):
+    """Match the means of any functions of a row.
+
+    A function is given the whole table, as the user passed it, and returns a value for each row,
+    or a rows × functions array as a touchstone class does. In a dict of margins, the term itself
+    is the key to a list of targets.
+
+    Attributes:
+        functions: A function, a list of them, or a dict that names them.
+
+    >>> import cvxmatch as cm
+    >>> train, december = cm.datasets.weather_split()
+    >>> term = cm.Expectations({"frost": lambda table: table["temp"] < 32})
+    >>> cm.match(train, december, on=[term]).balance().round(3)
+               term  level  train  target  weighted
+    0  expectations  frost  0.077   0.277     0.277
+    """
+
+    functions: Any
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        functions = self.functions
+        if not isinstance(functions, _Functions):
+            listed = enumerate(functions if isinstance(functions, list | tuple) else [functions])
+            named = tuple(functions.items() if isinstance(functions, Mapping) else listed)
+            if not named or not all(callable(function) for _, function in named):
+                raise InputError(f"Expectations takes one or more functions, not {functions!r}.")
+            object.__setattr__(self, "functions", _Functions(named))
+
+    @property
+    def key(self) -> Hashable:
+        return "expectations"
+
+    def reads(self) -> Sequence[Hashable]:
+        return ()
+
+    def features(self, context: Context) -> Sequence[Feature]:
+        return [self.functions]
+
+
+@dataclass(frozen=True)
+class _Functions(Feature):
+    named: tuple[tuple[Hashable, Callable[[Any], Any]], ...]
+
+    def encode(self, table: Table) -> Measured:
+        lines: list[Floats] = []
+        levels: list[Level] = []
+        for name, function in self.named:
+            what = f"The function {name!r} of Expectations"
+            values = checks.floats(what, function(table.native))
+            if values.ndim not in (1, 2) or len(values) != table.length:
+                raise InputError(
+                    f"{what} must return a value for each of the {table.length:,} rows of "
+                    f"{table.role}, not the shape {values.shape}."
+                )
+            if not np.isfinite(values := table.keep(values)).all():
+                raise InputError(f"{what} is missing or infinite on some rows of {table.role}.")
+            lines.append(np.atleast_2d(values.T))
+            many = range(len(lines[-1]))
+            levels += (
+                [name] if values.ndim == 1 else [(name, k) if self.named[1:] else k for k in many]
+            )
+        return Measured(np.concatenate(lines), levels)
+
+    def describe(self, size: int) -> str:
+        return f"{size:,} means" if size > 1 else "a mean"
