@@ -43,7 +43,7 @@ class Audit:
     """What a candidate's ratios come to, summed afresh from the rows.
 
     Attributes:
-        misses: The worst relative miss of each kind, by name.
+        misses: The worst relative miss of each kind, with its name. Names may repeat.
         values: The value of each variable and parameter in the declarations.
     """
 
@@ -54,12 +54,13 @@ class Audit:
         names: Names,
         weights: Floats | None = None,
         values: Mapping[int, Any] | None = None,
+        total: float = 1.0,
     ) -> None:
         """`values` suggests values for users' own variables; otherwise the best are found."""
         self.program, self.ratios, self.names = program, ratios, names
         self.statistics = program.rows.sums(ratios)
         relative = program.miss(self.statistics) / program.scale
-        self.misses = {names.statistic(int(relative.argmax())): float(relative.max())}
+        self.misses = [(names.statistic(int(relative.argmax())), float(relative.max()))]
         inside = ratios
         for side, bound, sign, row in (
             ("lower", program.lower, -1, ratios.argmin()),
@@ -67,17 +68,18 @@ class Audit:
         ):
             if (over := sign * (ratios[row] - bound)) > 0:
                 name = f"the {side} bound at {names.row(int(row))}"
-                self.misses[name] = over / max(abs(bound), 1)
+                self.misses.append((name, over / max(abs(bound), 1)))
                 inside = ratios.clip(*program.distance.domain)
         self.distance = _distance(program, inside)
         self.objective = self.distance + program.penalty(self.statistics)
         self.values: dict[int, Any] = {}
         self._violations: dict[str, Floats] = {}
         if (declarations := program.declarations) is not None:
-            declared, known = declarations.declared, declarations.known(self.statistics, weights)
+            declared = declarations.declared
+            known = declarations.known(self.statistics, weights, total)
             self.values = declared.complete(known) if values is None else {**values, **known}
             self._violations, misses, penalty = declared.judge(self.values)
-            self.misses |= misses
+            self.misses += (misses | declarations.row_misses(self.values, total)).items()
             self.objective += penalty
 
     def certify(self, bound: Bound, tol: float) -> Certificate:
@@ -87,8 +89,8 @@ class Audit:
         with its optimal weight.
         """
         program = self.program
-        worst = max(self.misses, key=lambda name: self.misses[name])
-        violation = float(self.misses[worst])
+        worst, miss = max(self.misses, key=lambda named: named[1])
+        violation = float(miss)
         # A candidate that misses a target slightly may gain or lose this much by it.
         explained = abs(bound.prices * program.movable) @ program.miss(self.statistics)
         for name, price in bound.declared_prices.items():

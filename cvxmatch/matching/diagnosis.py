@@ -34,13 +34,15 @@ def diagnose(problem: Matching, proof: Floats) -> InfeasibleError:
     limits = _limits(program, weighting)
     weights = f"No weights with {limits}" if limits else "No weights"
     if declared:
-        conflict = [r.name for r, hard in layout.split(program.hard) if hard.any()] + declared
+        terms = [r.name for r, hard in layout.split(program.hard) if hard.any()]
+        conflict = terms + declared
         together = " together" * (len(conflict) > 1)
         cause = f"{weights} meet {listing(map(repr, conflict), most=8)}{together}."
     else:
         proof = _fewest_levels(program, proof) if np.count_nonzero(proof[1:]) > 1 else proof
         involved = np.flatnonzero(proof[1:]) + 1
-        conflict = [r.name for r, part in layout.split(proof) if part.any()] or ["the total"]
+        terms = [r.name for r, part in layout.split(proof) if part.any()]
+        conflict = terms or ["the total"]
         if len(involved) > 1:
             heaviest = involved[np.argsort(-abs(proof[involved]), kind="stable")]
             cause = (
@@ -54,9 +56,9 @@ def diagnose(problem: Matching, proof: Floats) -> InfeasibleError:
                 f"{weights} reach the total of {weighting.total:g}, which needs a mean of "
                 f"{weighting.stretch:g} times the base weight."
             )
-    ways = remedies(problem, conflict)
+    ways = remedies(problem, terms)
     advice = f" It solves with {', or with '.join(map(repr, ways))} (see .remedy)." if ways else ""
-    if any(reading.name in conflict for reading in layout.matched):
+    if terms:
         advice += " To match as nearly as the data allows, give a strength."
     elif declared:
         advice += " Loosen a constraint, or make it a penalty."
@@ -124,7 +126,7 @@ def _one_statistic(program: Program, index: int, layout: Layout, weighting: Weig
         return (
             f"For its share to go from {mass:.4g} to {target:.4g}, {label} needs "
             f"{target / mass * weighting.stretch:.4g} times its base weight. With "
-            f"{_limits(program, weighting)}, it can be only {ends[0]:.4g} to {ends[1]:.4g}."
+            f"{_limits(program, weighting)}, it can be only {ends[0]:z.4g} to {ends[1]:.4g}."
         )
     reading, own = next((reading, own) for reading, own in layout.split(unit) if own.any())
     wanted, low, high = (reading.in_units(own * value) @ own for value in (target, *ends))

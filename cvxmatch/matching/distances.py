@@ -168,6 +168,10 @@ class Written(Distance):
             raise InputError("A distance must return a CVXPY scalar, or a value for each ratio.")
         if not written.is_convex():
             raise InputError("The distance is not convex by CVXPY's rules (DCP).")
+        if {v.id for v in written.variables()} - {v.id for v in ratios.variables()}:
+            raise InputError("A distance may use only the ratios. Put other variables in penalize.")
+        if any(parameter.value is None for parameter in written.parameters()):
+            raise InputError("A parameter of the distance has no value. Set its .value.")
         return written
 
     def value(self, ratios: Floats) -> Floats:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core import checks
 from ..core.arrays import Floats
 from ..core.errors import InputError
 from ..tables.features import finite
@@ -47,7 +48,7 @@ def estimate(solution: MatchingSolution, column: Any, cluster: Any, confidence: 
     from scipy.stats import t
 
     _check_covered(solution)
-    if not 0 < confidence < 1:
+    if checks.amount("confidence", confidence) >= 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
     problem = solution.problem
     program, train, target = problem._row_program, problem._source.train, problem._source.target

@@ -15,16 +15,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import cvxpy as cp
+import numpy as np
 
 from .matrix import term_matrices
 from .program import Program
 
 
 def formulate(program: Program, names: Sequence[str], ratios: cp.Variable) -> cp.Problem:
-    """The problem above, with a name for each term."""
+    """The problem above, with a name for each term.
+
+    The constraints begin with the terms' and the total's, and end with the declared ones.
+    """
     masses = program.rows.masses
-    distance = program.distance.cvxpy(ratios)
-    objective = masses @ distance if distance.shape else distance
+    if program.shut.any() and program.distance.domain[0] == 0:
+        # A target of zero holds its rows at the edge of φ's domain, where conic solvers stall.
+        shut = program.shut_rows()
+        objective = masses[~shut] @ program.distance.cvxpy(ratios[~shut]) if not shut.all() else 0
+        objective += masses[shut].sum() * program.distance.value(np.zeros(1))[0]
+        held = [(ratios[shut] == 0).set_label("the rows whose target is zero")]
+    else:
+        distance = program.distance.cvxpy(ratios)
+        objective, held = masses @ distance if distance.shape else distance, []
     constraints = []
 
     statistics = [lines.multiply(masses) @ ratios for lines in term_matrices(program.rows)]
@@ -40,6 +51,7 @@ def formulate(program: Program, names: Sequence[str], ratios: cp.Variable) -> cp
     lower, upper = program.bounds
     if program.hard[0]:
         constraints.append((masses @ ratios == 1).set_label("the total"))
+    constraints += held
     if lower > program.distance.domain[0]:
         constraints.append((ratios >= lower).set_label("the lower bound"))
     if upper < program.distance.domain[1]:

@@ -70,11 +70,15 @@ class Program:
         """A term's precision and band, which all its statistics share."""
         return float(self.precision[span.start]), float(self.band[span.start])
 
+    def shut_rows(self) -> Flags:
+        """The rows of levels that are shut."""
+        return self.rows.scores(1.0 * self.shut) > 0
+
     def open_gram(self) -> Floats:
         """F diag(p) Fᵀ over the rows that may have weight."""
         if not self.shut.any():
             return self.rows.base_gram
-        return self.rows.gram(1.0 * (self.rows.scores(1.0 * self.shut) == 0))
+        return self.rows.gram(1.0 * ~self.shut_rows())
 
     def start(self, multipliers: Floats | None = None) -> Floats:
         """Multipliers to start from: those given, where they apply, and otherwise zero."""

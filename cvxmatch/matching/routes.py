@@ -10,10 +10,11 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.certificate import TOL, Certificate
-from ..core.errors import ConvergenceError
+from ..core.errors import ConvergenceError, InputError
 from ..core.history import History
 from .certificate import Audit, Bound, Names
 from .distances import Quadratic
+from .feasibility import plain_proof
 from .passes import Pass
 from .program import Program
 from .solution import MatchingSolution
@@ -66,6 +67,7 @@ def by_multipliers(problem: Matching, method: str, tol: float, **options: Any) -
                 history,
             )
         reason = reason or ("Its weights are still moving" if certificate.ok else repr(certificate))
+    _check_posed(climb.trouble, options.get("solver"))
     raise ConvergenceError(
         f"The method {method!r} did not converge in {max(len(history) - 1, 0):,} iterations, and "
         f"found no proof of infeasibility. {reason}. Try "
@@ -112,6 +114,8 @@ def by_cvxpy(
             )
         failures[name] = repr(certificate)
     reasons = " ".join(f"{name}: {reason}." for name, reason in failures.items())
+    if weights is None:
+        _check_posed(reasons, solver)
     method = fastest(problem._program)
     advice = (
         "Try fewer rows, or the quadratic distance." if method == "cvxpy" else f"Try {method=}."
@@ -144,6 +148,8 @@ def verify(problem: Matching, weights: Floats, tol: float) -> Certificate:
 def disprove(problem: Matching, program: Program) -> Floats | None:
     """A proof that a variant of a problem's program is infeasible, if one turns up."""
     program = _constraints_only(program)
+    if (proof := plain_proof(program)) is not None:
+        return proof
     if (method := fastest(program)) == "cvxpy":
         on_rows = replace(program, rows=problem._layout.cells.each)
         _, found = next(_row_level(problem, on_rows).solve(None, None))
@@ -153,6 +159,19 @@ def disprove(problem: Matching, program: Program) -> Floats | None:
     except DisprovedError as disproved:
         return disproved.proof
     return None
+
+
+def _check_posed(trouble: str, solver: str | None) -> None:
+    """Tell apart the conic failures that no more iterations could cure."""
+    if "unbounded" in trouble and "infeasible_or_unbounded" not in trouble:
+        raise InputError(
+            "The objective is unbounded: the penalties can fall without limit. Bound the variables "
+            "in them, or the weights."
+        )
+    if solver is not None and "cannot solve this problem" in trouble:
+        raise InputError(
+            f"The solver {solver!r} does not take this kind of problem. Use solver='CLARABEL'."
+        )
 
 
 @dataclass(frozen=True)
@@ -221,11 +240,12 @@ def _row_level(problem: Matching, program: Program) -> RowLevel:
 
 def _audit(problem: Matching, weights: Floats, values: dict[int, Any] | None) -> Audit:
     train, weighting = problem._source.train, problem._weighting
-    audit = Audit(problem._row_program, weighting.ratios(weights), _names(problem), weights, values)
+    ratios, names = weighting.ratios(weights), _names(problem)
+    audit = Audit(problem._row_program, ratios, names, weights, values, weighting.total)
     if train.kept is not None:
         stray = abs(weights - train.spread(train.keep(weights)))
         name = f"row {stray.argmax()}, whose base weight is 0"
-        audit.misses[name] = stray.max() * len(train) / weighting.total
+        audit.misses.append((name, stray.max() * len(train) / weighting.total))
     return audit
 
 

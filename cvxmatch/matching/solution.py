@@ -57,7 +57,10 @@ class MatchingSolution:
     @cached_property
     def ess(self) -> float:
         """The effective sample size, (Σ w)² / Σ w²."""
-        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+        if not (largest := abs(self.weights).max()):
+            return 0.0
+        scaled = self.weights / largest
+        return float(scaled.sum() ** 2 / (scaled @ scaled))
 
     @property
     def history(self) -> pd.DataFrame:
@@ -109,20 +112,25 @@ class MatchingSolution:
 
     def value(self, expression: Any) -> Any:
         """A CVXPY expression's value here, with the parameters as they were when solved."""
-        from ..core.declared import leaves_of, substitute
+        from ..core.declared import leaves_of, split_zeros, substitute
         from .variables import Statistic, Weights
 
         if not hasattr(expression, "is_convex"):
             raise InputError(f"value() takes a CVXPY expression, not {type(expression).__name__}.")
         train, values = self.problem._source.train, dict(self._values)
+        total = self.problem._weighting.total
         for leaf in leaves_of(expression):
             if isinstance(leaf, Weights):
                 values[leaf.id] = checks.vector("The weights", self.weights, leaf.size)
+                values[leaf.id] = values[leaf.id] / leaf.unit(total)
             elif isinstance(leaf, Statistic) and leaf.id not in values:
-                shares = train.keep(self.weights) / self.problem._weighting.total
-                values[leaf.id] = leaf.of(train, shares)
+                values[leaf.id] = leaf.of(train, train.keep(self.weights) / total)
             elif leaf.id not in values and (not leaf.is_constant() or leaf.value is None):
                 raise InputError(f"{leaf.name()} is no part of this problem, so it has no value.")
+        # Shares that are zero within the tolerance do not make a divergence infinite.
+        finite, zeros = split_zeros(expression)
+        if all(abs(substitute(zero, values).value).max() <= self.certificate.tol for zero in zeros):
+            expression = finite
         value = substitute(expression, values).value
         return np.array(value) if np.ndim(value) else float(value)
 

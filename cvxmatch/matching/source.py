@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -40,13 +39,13 @@ class Source:
         table = self.target if isinstance(self.target, Table) else None
         self._context = Context(self.train, table, bins)
         self._read: dict[Term, Sequence[Reading]] = {}
-        self.variables: dict[Any, Any] = {}
+        self.variables: list[Any] = []
 
     def terms(self, on: Any) -> list[Term]:
         """The terms that the option `on` stands for."""
         if on is None:
             on = self._everything()
-        elif isinstance(on, str | int | Term):
+        elif isinstance(on, str) or not isinstance(on, Iterable):
             on = [on]
         return [self.term(item) for item in on]
 
@@ -82,6 +81,8 @@ class Source:
         for term in terms:
             if isinstance(target, Table):
                 check_kinds(term, self.train, target)
+            elif target is not None:
+                target.check_kind(term, self.train)
             features = term.features(self._context if targeted else self._context_for(term))
             named += [(term, feature) for feature in features]
             names += term.names(len(features))
@@ -156,9 +157,11 @@ def _rows(data: Sequence[Coded | Measured], table: Table) -> Rows:
 
 
 def _distinct(names: Sequence[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    distinct = []
+    distinct: dict[str, None] = {}
     for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return distinct
+        free, number = name, 1
+        while free in distinct:
+            number += 1
+            free = f"{name} ({number})"
+        distinct[free] = None
+    return list(distinct)

@@ -6,18 +6,24 @@ from dataclasses import dataclass
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
 from ..core.arrays import Floats
-from ..core.declared import Declared
+from ..core.declared import Declared, Reservation, Values, measure
 from ..tables.readings import Reading
 from ..tables.table import Table
 
 
 class Weights(cp.Variable):  # type: ignore[misc]
-    """A weight for each training row."""
+    """A weight for each training row; if `relative`, in units of the total ÷ the rows."""
 
-    def __init__(self, length: int) -> None:
-        super().__init__(length, name="weights")
+    def __init__(self, length: int, relative: bool = False) -> None:
+        super().__init__(length, name="relative_weights" if relative else "weights")
+        self.relative, self._ids = relative, Reservation()
+
+    def unit(self, total: float) -> float:
+        """The weight that a value of 1 stands for."""
+        return float(total / self.size) if self.relative else 1.0
 
 
 class Statistic(cp.Variable):  # type: ignore[misc]
@@ -34,6 +40,7 @@ class Statistic(cp.Variable):  # type: ignore[misc]
         kind = "standardised_mean" if reading.is_mean else "share"
         super().__init__(len(reading.levels), name=f"{kind}({reading.name})")
         self.reading, self.train, self.group_share = reading, train, group_share
+        self._ids = Reservation()
 
     def reading_in(self, train: Table) -> Reading:
         """Its definition applied to a table, which may be another than its own."""
@@ -56,7 +63,19 @@ class Declarations:
         """The variables for single rows that appear."""
         return [leaf for leaf in self.declared.leaves if isinstance(leaf, Weights)]
 
-    def known(self, statistics: Floats, weights: Floats | None = None) -> dict[int, Any]:
+    def known(self, statistics: Floats, weights: Floats | None, total: float) -> dict[int, Any]:
         """The values that some weights give to our variables."""
         values = {variable.id: statistics[span] for variable, span in self.spans}
-        return values | {variable.id: weights for variable in self.weights}
+        if weights is not None:
+            values |= {variable.id: weights / variable.unit(total) for variable in self.weights}
+        return values
+
+    def row_misses(self, values: Values, total: float) -> dict[str, float]:
+        """The misses of constraints on small weights, which would vanish if measured against 1."""
+        misses = {}
+        for name, constraint in self.declared.constraints.items():
+            plain = any(isinstance(v, Weights) and not v.relative for v in constraint.variables())
+            if plain and (floor := total / constraint.size) < 1:
+                miss, size = measure(constraint, values)
+                misses[name] = float(np.max(miss / np.maximum(size, floor)))
+        return misses

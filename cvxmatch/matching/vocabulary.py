@@ -45,12 +45,7 @@ class Vocabulary:
     @property
     def weights(self) -> cp.Variable:
         """The CVXPY variable of the weights. Using it sends the problem to method="cvxpy"."""
-        from .variables import Weights
-
-        variables = self._source.variables
-        if Weights not in variables:
-            variables[Weights] = Weights(self._source.train.length)
-        return variables[Weights]
+        return self._row_variable(relative=False)
 
     def share(self, term: Any, level: Level = _EVERY) -> cp.Expression:
         """The weighted share of one level of a column or term, or of each of its `levels`."""
@@ -129,18 +124,31 @@ class Vocabulary:
         """The constraint that the effective sample size, (Σ w)² / Σ w², is at least a size."""
         import cvxpy as cp
 
-        root, shares = math.sqrt(checks.amount("size", size)), self.weights / self._weighting.total
+        # Relative weights keep both sides near 1 whatever the total, here or after `replace`.
+        root, weights = math.sqrt(checks.amount("size", size)), self._row_variable(relative=True)
+        shares = weights / weights.size
         return (root * cp.norm2(shares) <= cp.sum(shares)).set_label(f"min_ess({size:g})")
+
+    def _row_variable(self, relative: bool) -> cp.Variable:
+        from .variables import Weights
+
+        variables = self._source.variables
+        for known in variables:
+            if isinstance(known, Weights) and known.relative == relative:
+                return known
+        variables.append(Weights(self._source.train.length, relative))
+        return variables[-1]
 
     def _statistic(self, reading: Reading, group_share: float | None = None) -> Statistic:
         from .variables import Statistic
 
         variables = self._source.variables
-        if isinstance(reading.feature, Given):
-            return Statistic(reading, self._source.train, group_share)
-        if id(reading.data) not in variables:
-            variables[id(reading.data)] = Statistic(reading, self._source.train)
-        statistic: Statistic = variables[id(reading.data)]
+        for known in variables:
+            if isinstance(known, Statistic) and known.reading.data is reading.data:
+                return known
+        statistic = Statistic(reading, self._source.train, group_share)
+        if not isinstance(reading.feature, Given):
+            variables.append(statistic)
         return statistic
 
     def _reading(self, term: Term) -> Reading:

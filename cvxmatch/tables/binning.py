@@ -59,7 +59,8 @@ class Cuts(Categorical):
     def _labels(self) -> list[Level]:
         if self.kind in ("numbers", None):
             spellings = ([f"{edge:.{digits}g}" for edge in self.edges] for digits in range(6, 18))
-            cuts = next(words for words in spellings if len(set(words)) == len(words))
+            exact = [str(edge) for edge in self.edges]
+            cuts = next((words for words in spellings if len(set(words)) == len(words)), exact)
         else:
             cuts = [spelt(from_number(edge, self.kind)) for edge in self.edges]
         starts = ["(-inf", *(f"[{cut}" for cut in cuts)]

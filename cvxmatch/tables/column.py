@@ -40,7 +40,7 @@ class Column:
             if self.kind == "dates" and not isinstance(source, np.ndarray):
                 dtype = nw.from_native(source, series_only=True).dtype
                 self.kind = ORDERED[2] if getattr(dtype, "time_zone", None) else "dates"
-            if data.dtype.kind == "f" and np.isnan(data[0]) and np.isnan(data).all():
+            if data.dtype.kind in "fMm" and np.isnan(data[0]) and np.isnan(data).all():
                 self.kind = None
             data = np.ascontiguousarray(data if rows is None else data[rows])
         self._data: Coded | Array = data
@@ -80,6 +80,10 @@ class Column:
             return np.asarray(source.values)
         series = nw.from_native(source, series_only=True)
         native, dtype = series.to_native(), series.dtype
+        if dtype.is_nested():
+            raise InputError(f"Column {self.name!r} must hold single values, not {dtype}.")
+        if dtype in (nw.Int128, nw.UInt128):  # NumPy has no such type.
+            return np.array(series.to_list(), dtype=object)
         whole = (dtype.is_integer() or dtype == nw.Boolean) and not series.null_count()
         if whole or dtype.is_float() or dtype in (nw.Datetime, nw.Date, nw.Duration):
             return np.asarray(series.to_numpy())
@@ -88,10 +92,12 @@ class Column:
             if hasattr(native, "cat"):
                 return self._tidy(native.array.codes, native.array.categories.array)
             return self._factorise(native.array)
-        if dtype.is_nested() or dtype in (nw.Object, nw.Unknown):
+        if dtype in (nw.Object, nw.Unknown):
             return np.asarray(series.to_numpy())
         if self.categorical and series.implementation.is_pyarrow():
             series = nw.from_native(native.cast(native.type.value_type), series_only=True)
+        elif series.implementation.is_pyarrow() and str(native.type) == "string_view":
+            series = nw.from_native(native.cast("large_string"), series_only=True)
         values = series.unique().drop_nulls().to_list()
         if not values:
             return np.full(len(series), np.nan)

@@ -45,7 +45,8 @@ class Components(Term):
         checks.count("The number of components", self.count)
         checks.count("bins", self.bins, most=MOST_BINS)
         if self.columns is not None:
-            object.__setattr__(self, "columns", tuple(self.columns))
+            columns = [self.columns] if isinstance(self.columns, str | int) else self.columns
+            object.__setattr__(self, "columns", tuple(columns))
 
     @property
     def key(self) -> Hashable:

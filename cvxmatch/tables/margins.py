@@ -15,6 +15,7 @@ from .column import ORDERED, as_number
 from .derived import Expectations
 from .features import Feature, Measured
 from .levels import Coded, Level, canonical, kind_of, spelt
+from .table import Table
 from .terms import Bins, Cross, Levels, Mean, Term
 
 # Published margins are rounded, so their sums may differ by this much.
@@ -27,6 +28,11 @@ class Margins:
     def __init__(self, margins: Mapping[Hashable, Any]) -> None:
         self._margins = {key: _tidy(key, margin) for key, margin in margins.items()}
         self._terms = {key.bare: m for key, m in self._margins.items() if isinstance(key, Term)}
+        self._mean_kinds = {
+            key: kind_of(canonical(margin[()] if isinstance(margin, np.ndarray) else margin))
+            for key, margin in margins.items()
+            if isinstance(self._margins[key], float)
+        }
         _check_sums({k: m for k, m in self._margins.items() if isinstance(m, dict | list)})
 
     def keys(self) -> list[Hashable]:
@@ -50,6 +56,16 @@ class Margins:
             return Cross(*item)
         levels = Levels(item)
         return levels if isinstance(self._find(levels), dict | list) else Mean(item)
+
+    def check_kind(self, term: Term, train: Table) -> None:
+        """Refuse a date as the mean of numbers, and the like."""
+        if isinstance(term, Mean) and (theirs := self._mean_kinds.get(term.key)):
+            ours = train[term.key].kind
+            if ours in ORDERED and ours != theirs:
+                raise InputError(
+                    f"Column {term.key!r} holds {ours}, but its target is a mean of {theirs}. "
+                    "Give both one type."
+                )
 
     def means(self, term: Term, train: Measured) -> Floats:
         """The targets of a term's means."""

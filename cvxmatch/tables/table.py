@@ -103,6 +103,8 @@ class Table:
 def _open(data: Any, role: str) -> Any:
     if nw.dependencies.is_pandas_dataframe(data):
         return data  # On a small table, wrapping it would take a tenth of the whole job.
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(data, arrow.RecordBatch):
+        data = arrow.Table.from_batches([data])
     try:
         frame = nw.from_native(data, pass_through=True)
     except nw.exceptions.DuplicateError as error:

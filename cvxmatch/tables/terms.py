@@ -7,7 +7,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -45,6 +45,11 @@ class Term(ABC):
     strength: float | None = None
     within: float | None = None
     name: str | None = None
+
+    def __new__(cls, *_: Any, **options: Any) -> Self:
+        if options:
+            checks.no_other(options, cls.__dataclass_fields__, cls.__name__)
+        return super().__new__(cls)
 
     def __post_init__(self) -> None:
         if self.strength is not None:
@@ -189,7 +194,6 @@ class Cross(Term):
 
     def __init__(self, *columns: Any, parts: Sequence[Any] = (), **options: Any) -> None:
         object.__setattr__(self, "parts", (*columns, *parts))
-        checks.no_other(options, ("strength", "within", "name"), "Cross")
         Term.__init__(self, **options)
         if len(self.parts) < 2:
             raise InputError("Cross takes two or more columns, as in Cross('region', 'sex').")
@@ -242,4 +246,4 @@ def _edge(edge: Any, kind: str, column: Hashable) -> float:
         return math.nan
     if kind_of(edge) != kind:
         raise InputError(f"Column {column!r} holds {kind}, so {edge!r} cannot be an edge.")
-    return as_number(edge)
+    return edge if type(edge) is int and abs(edge) < 2**64 else as_number(edge)

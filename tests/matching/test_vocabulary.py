@@ -90,7 +90,7 @@ def test_a_distance_whose_forms_disagree_is_refused():
         def ratio(self, scores):
             return np.exp(scores)
 
-    with pytest.raises(cm.InputError, match="'careless'.*inverts"):
+    with pytest.raises(cm.InputError, match=r"'careless'.*inverts"):
         cm.Matching(CASE.train, CASE.margins, distance=Careless())
 
 

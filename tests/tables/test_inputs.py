@@ -229,3 +229,59 @@ def test_inputs_are_never_modified():
     assert target.equals(before[1])
     assert margins == before[2]
     assert np.all(base_weights == 3)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda values: pl.DataFrame({"g": pl.Series(values, dtype=pl.Int128)}),
+        lambda values: pa.table({"g": pa.array(map(str, values), pa.string_view())}),
+        lambda values: pa.record_batch({"g": values}),
+    ],
+    ids=["128 bits", "string views", "record batch"],
+)
+def test_rarer_types(make):
+    assert_allclose(cm.match(make([1, 1, 2]), make([1, 2]), ["g"]).weights, [0.75, 0.75, 1.5])
+
+
+def test_a_column_of_missing_dates_goes_with_any_type():
+    assert_allclose(cm.match(table(["a", None]), table([pd.NaT]), ["g"]).weights, [0, 2])
+
+
+def test_nested_cells_are_refused():
+    nested = pl.DataFrame({"g": [{"a": 1}, {"a": 2}]})
+    with pytest.raises(cm.InputError, match="single values"):
+        cm.match(nested, nested, ["g"])
+
+
+@pytest.mark.parametrize("term", [cm.Bins("g", 4), cm.Bins("g", edges=[2**60 + 1, 2**60 + 2])])
+def test_bins_tell_huge_integers_apart(term):
+    train, target = (table(2**60 + np.array(k)) for k in ([0, 1, 2, 3], [0, 0, 0, 0, 1, 1, 2, 3]))
+    assert_allclose(cm.match(train, target, [term]).weights, [2, 1, 0.5, 0.5])
+
+
+@pytest.mark.parametrize(
+    ("term", "arguments"),
+    [(cm.Levels, "g"), (cm.Bins, "g"), (cm.Mean, "g"), (cm.Cross, "gh"), (cm.Components, [1])],
+)
+def test_a_misspelt_option_of_a_term(term, arguments):
+    with pytest.raises(cm.InputError, match="Did you mean 'strength'"):
+        term(*arguments, strenght=1)
+
+
+def test_one_column_needs_no_list():
+    assert cm.Components(1, "temp") == cm.Components(1, ["temp"])
+    with pytest.raises(cm.InputError, match=r"no column 3\.5"):
+        cm.match(AAB, AAB, on=3.5)
+
+
+def test_terms_never_share_a_name():
+    balance = cm.match(AAB, AAB, ["g", "g", cm.Levels("g", name="g (2)")]).balance()
+    assert balance["term"].nunique() == 3
+
+
+def test_the_target_of_a_mean_must_be_of_the_columns_kind():
+    assert_allclose(cm.match(table(DAYS[1:]), {"g": DAYS[0] + 6 * 3600}).weights, [1.5, 0.5])
+    for values, mean in ((DAYS, 15), ([1, 2], DAYS[0])):
+        with pytest.raises(cm.InputError, match=saying("dates", "numbers")):
+            cm.match(table(values), {"g": mean})
