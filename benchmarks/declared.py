@@ -3,7 +3,8 @@
 Ten columns of ten levels make 100 statistics. Five are matched exactly; the others carry an L1, a
 Kolmogorov–Smirnov, a KL, a monotonicity and a ratio constraint; and the bounds of 0.6 and 1.45
 bind. A time runs from the table to certified weights. The comparison is the same problem written
-by hand in CVXPY, one variable a row, at each solver's default settings, except that SCS is stopped after 15 s.
+by hand in CVXPY, one variable a row, at each solver's default settings, except that SCS is
+stopped after 15 s.
 """
 
 import contextlib

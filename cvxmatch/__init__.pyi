@@ -6,6 +6,9 @@ from .core.errors import CvxmatchError as CvxmatchError
 from .core.errors import InfeasibleError as InfeasibleError
 from .core.errors import InputError as InputError
 from .core.errors import OverlapError as OverlapError
+from .dual import features as features
+from .dual.problem import DualDistribution as DualDistribution
+from .dual.solution import DualSolution as DualSolution
 from .matching.distances import Distance as Distance
 from .matching.problem import Matching as Matching
 from .matching.problem import match as match

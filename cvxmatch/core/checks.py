@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -64,6 +64,31 @@ def masses(name: str, values: Any, length: int) -> Floats:
         raise InputError(
             f"{name} must be finite and not negative, but rows {listing(bad)} (counting from 0) "
             f"hold {listing(array[bad])}."
+        )
+    return array
+
+
+def distribution(name: str, values: Any, length: int) -> Floats:
+    """So many probabilities. Counts and rounded shares are normalised."""
+    array = masses(name, values, length)
+    total = float(array.sum())
+    if array.max() < 1 and abs(total - 1) > 0.02 + 1e-9:
+        raise InputError(f"{name} sums to {total:.4g}, not 1. Normalise it, or give counts.")
+    return array / total
+
+
+def matrix(name: str, values: Any, columns: Sequence[object] = ()) -> Floats:
+    """Finite floats as rows × columns; a plain list is one column."""
+    array = floats(name, values)
+    array = array[:, None] if array.ndim == 1 else array
+    if array.ndim != 2 or not array.size:
+        raise InputError(f"{name} must be rows × columns of numbers, not the shape {array.shape}.")
+    if not np.isfinite(array).all():
+        row, column = np.argwhere(~np.isfinite(array))[0].tolist()
+        raise InputError(
+            f"{name} must be finite, but row {row} (counting from 0) of column "
+            f"{columns[column] if column < len(columns) else column!r} is {array[row, column]}. "
+            "Drop or fill such rows."
         )
     return array
 

@@ -1,0 +1,47 @@
+"""Feature maps for linear regression: functions from inputs to a row of features for each."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..core import checks
+from ..core.arrays import Floats
+
+
+def fourier(count: int, period: float = 2.0) -> Callable[[Any], Floats]:
+    """1, √2 cos ωx, √2 sin ωx, √2 cos 2ωx, …: the first few, orthonormal over a period.
+
+    Several input columns share the constant, and each adds its own harmonics.
+
+    >>> fourier(3)([0.0, 0.5]).round(3)
+    array([[1.   , 1.414, 0.   ],
+           [1.   , 0.   , 1.414]])
+    """
+    return partial(_fourier, checks.count("count", count), checks.amount("period", period))
+
+
+def polynomial(degree: int) -> Callable[[Any], Floats]:
+    """Every monomial up to a total degree.
+
+    >>> polynomial(2)([3.0])
+    array([[1., 3., 9.]])
+    """
+    return partial(_polynomial, checks.count("degree", degree, least=0))
+
+
+def _fourier(count: int, period: float, inputs: Any) -> Floats:
+    angles = 2 * np.pi / period * checks.matrix("The inputs", inputs)
+    waves = [(np.sin if k % 2 else np.cos)((k // 2 + 1) * angles) for k in range(count - 1)]
+    return np.hstack([np.ones((len(angles), 1)), *(np.sqrt(2) * wave for wave in waves)])
+
+
+def _polynomial(degree: int, inputs: Any) -> Floats:
+    x = checks.matrix("The inputs", inputs)
+    choose = partial(itertools.combinations_with_replacement, range(x.shape[1]))
+    monomials = (list(factors) for power in range(degree + 1) for factors in choose(power))
+    return np.column_stack([x[:, factors].prod(axis=1) for factors in monomials])

@@ -1,0 +1,101 @@
+"""The two smooth objectives, with the derivatives that Newton's method needs."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..core.arrays import Floats, Integers
+from .lattice import Lattice
+
+
+@dataclass(frozen=True)
+class Point:
+    """An objective at p. `hessian` gives the second derivatives among some coordinates."""
+
+    p: Floats
+    value: float
+    gradient: Floats
+    hessian: Callable[[Integers], Floats]
+    scale: float
+
+
+class Objective(Protocol):
+    """A smooth function on the simplex."""
+
+    def at(self, p: Floats) -> Point: ...
+
+
+class Polynomial:
+    """The expected error f(p) = Σ multinomial(counts) · E(counts) · p^counts.
+
+    The errors E are its Bernstein coefficients, so de Casteljau's algorithm evaluates it, exactly
+    even where p has zeros, and leaves the gradient and the Hessian on the way.
+    """
+
+    def __init__(self, lattice: Lattice, errors: Floats) -> None:
+        self.lattice, self.errors = lattice, errors
+        self._floor = max(1e-9 * float(abs(errors).max()), 1e-300)
+
+    def pyramid(self, p: Floats) -> list[Floats]:
+        """For each degree k, the expected error given the first k draws."""
+        levels, drawn = [self.errors], np.flatnonzero(p)
+        for up in reversed(self.lattice.up):
+            if up.shape[1] < 10_000:
+                levels.append(p @ levels[-1].take(up))
+            else:  # Line by line, no temporary array is larger than the result.
+                levels.append(np.zeros(up.shape[1]))
+                for i in drawn:
+                    levels[-1] += p[i] * levels[-2].take(up[i], mode="clip")
+        return levels[::-1]
+
+    def at(self, p: Floats) -> Point:
+        n, levels = self.lattice.n, self.pyramid(p)[:3]
+
+        def hessian(among: Integers) -> Floats:
+            if n == 1:
+                return np.zeros((len(among), len(among)))
+            second: Floats = levels[2].take(self.lattice.up[1][np.ix_(among, among)])
+            return n * (n - 1) * second
+
+        value = float(levels[0][0])
+        return Point(p, value, n * levels[1], hessian, max(abs(value), self._floor))
+
+
+class Design:
+    """The limit of n · f / noise for linear regression: tr(S M⁻¹), with M = Σ p z zᵀ.
+
+    It is convex, and does not depend on the basis of the features, so they are made orthonormal.
+    """
+
+    def __init__(self, features: Floats, test: Floats) -> None:
+        left, values, _ = np.linalg.svd(features / _lengths(features), full_matrices=False)
+        self.features: Floats = left[:, values > 1e-12 * values[0]] * math.sqrt(len(features))
+        self.root = moment_root(self.features, test).T
+
+    def at(self, p: Floats) -> Point:
+        z = self.features
+        inverse = np.linalg.inv((z.T * p) @ z + 1e-13 * np.eye(z.shape[1]))
+        toward = inverse @ self.root
+        reach = z @ toward
+
+        def hessian(among: Integers) -> Floats:
+            second: Floats = (z[among] @ inverse @ z[among].T) * (reach[among] @ reach[among].T)
+            return 2 * second
+
+        value = float(np.vdot(self.root, toward))
+        return Point(p, value if value > 0 else math.inf, -np.vecdot(reach, reach), hessian, value)
+
+
+def moment_root(features: Floats, test: Floats) -> Floats:
+    """The upper triangular R with RᵀR = S = Σ test z zᵀ."""
+    return np.asarray(np.linalg.qr(features * np.sqrt(test)[:, None], mode="r"))
+
+
+def _lengths(features: Floats) -> Floats:
+    lengths = np.linalg.norm(features, axis=0)
+    return np.where(lengths, lengths, 1.0)

@@ -1,0 +1,1 @@
+"""The methods that solve for a dual distribution, one to a file."""

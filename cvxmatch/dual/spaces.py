@@ -1,0 +1,99 @@
+"""What the d points are: plain points, or the cells of a grid over continuous inputs."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..core import checks
+from ..core.arrays import Array, Floats, Integers
+from ..core.errors import InputError
+from ..tables.binning import Cuts
+from ..tables.matrices import Columns
+from ..tables.terms import Bins, Cross
+
+MOST_CELLS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Points that are known by their numbers 0, 1, …, or by their coordinates."""
+
+    points: Array
+
+    def sample(self, drawn: Integers, rng: np.random.Generator) -> Array:
+        """Inputs for some drawn points."""
+        return self.points[drawn]
+
+    def pdf(self, p: Floats, x: Any) -> Floats:
+        """The density of p."""
+        raise InputError("Only a problem made by from_samples has a density. Use .p.")
+
+    def margins(self, p: Floats, columns: Sequence[Hashable] | None) -> dict[Hashable, Any]:
+        """p as a target for matching."""
+        rows = self.points.reshape(len(p), -1)
+        key = tuple(columns or range(rows.shape[1]))
+        shares: dict[Hashable, float] = {}
+        for row, share in zip(rows.tolist(), p.tolist(), strict=True):
+            level = tuple(row) if key[1:] else row[0]
+            shares[level] = shares.get(level, 0) + share
+        return {key if key[1:] else key[0]: shares}
+
+
+@dataclass(frozen=True, eq=False)
+class Grid(Points):
+    """Cells of equal size over the range of a sample. The points are their centres."""
+
+    edges: Floats
+    columns: Columns
+
+    @classmethod
+    def over(cls, sample: Any, bins: int) -> tuple[Grid, Floats]:
+        """The grid, and the share of the sample in each cell."""
+        columns, x = Columns.read(sample, "the test inputs")
+        if checks.count("bins", bins) ** x.shape[1] > MOST_CELLS:
+            raise InputError(
+                f"{bins} bins in each of {x.shape[1]} columns make more cells than the limit of "
+                f"{MOST_CELLS:,}. Use fewer bins or columns."
+            )
+        if not (spread := np.ptp(x, axis=0)).all():
+            raise InputError(
+                f"Column {columns.names[spread.argmin()]!r} is constant, so it has no bins."
+            )
+        edges = np.linspace(x.min(axis=0), x.max(axis=0), bins + 1).T
+        centres = np.array(list(itertools.product(*(edges[:, 1:] + edges[:, :-1]) / 2)))
+        grid = cls(centres[:, 0] if columns.flat else centres, edges, columns)
+        return grid, np.bincount(grid._cells(x), minlength=len(centres)) / len(x)
+
+    @property
+    def widths(self) -> Floats:
+        """A cell's size along each column."""
+        return self.edges[:, 1] - self.edges[:, 0]
+
+    def sample(self, drawn: Integers, rng: np.random.Generator) -> Array:
+        centres = self.points[drawn]
+        return centres + self.widths * rng.uniform(-0.5, 0.5, centres.shape)
+
+    def pdf(self, p: Floats, x: Any) -> Floats:
+        x = self.columns.take(x, "the inputs")
+        inside = ((x >= self.edges[:, 0]) & (x <= self.edges[:, -1])).all(axis=1)
+        return np.where(inside, p[self._cells(x)] / math.prod(self.widths), 0.0)
+
+    def margins(self, p: Floats, columns: Sequence[Hashable] | None) -> dict[Hashable, Any]:
+        cuts = [tuple(edges[1:-1].tolist()) for edges in self.edges]
+        terms = [
+            Bins(name, edges=e) for name, e in zip(columns or self.columns.names, cuts, strict=True)
+        ]
+        if len(terms) == 1:
+            return {terms[0]: p.tolist()}
+        labels = (Cuts(None, "numbers", edges, (0, 0), False).fixed_levels() for edges in cuts)
+        return {Cross(*terms): dict(zip(itertools.product(*labels), p.tolist(), strict=True))}
+
+    def _cells(self, x: Floats) -> Integers:
+        codes = [np.digitize(column, e[1:-1]) for column, e in zip(x.T, self.edges, strict=True)]
+        return np.asarray(np.ravel_multi_index(codes, [self.edges.shape[1] - 1] * len(codes)))
