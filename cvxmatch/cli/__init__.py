@@ -8,6 +8,7 @@ import sys
 
 import typer
 
+from .commands import dual
 from .commands.demo import demo
 from .commands.match import EXAMPLES, match
 from .console import expected_failures
@@ -20,6 +21,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(epilog=EXAMPLES, no_args_is_help=True)(expected_failures()(match))
+app.command(epilog=dual.EXAMPLES, no_args_is_help=True)(expected_failures()(dual.dual))
 app.command()(expected_failures()(demo))
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -11,6 +12,8 @@ import numpy as np
 
 from ..core import checks
 from ..core.arrays import Floats
+
+_MOST = 2_000
 
 
 def fourier(count: int, period: float = 2.0) -> Callable[[Any], Floats]:
@@ -22,7 +25,9 @@ def fourier(count: int, period: float = 2.0) -> Callable[[Any], Floats]:
     array([[1.   , 1.414, 0.   ],
            [1.   , 0.   , 1.414]])
     """
-    return partial(_fourier, checks.count("count", count), checks.amount("period", period))
+    return partial(
+        _fourier, checks.count("count", count, most=_MOST), checks.amount("period", period)
+    )
 
 
 def polynomial(degree: int) -> Callable[[Any], Floats]:
@@ -42,6 +47,7 @@ def _fourier(count: int, period: float, inputs: Any) -> Floats:
 
 def _polynomial(degree: int, inputs: Any) -> Floats:
     x = checks.matrix("The inputs", inputs)
+    checks.count("features", math.comb(x.shape[1] + degree, degree), most=_MOST)
     choose = partial(itertools.combinations_with_replacement, range(x.shape[1]))
     monomials = (list(factors) for power in range(degree + 1) for factors in choose(power))
     return np.column_stack([x[:, factors].prod(axis=1) for factors in monomials])

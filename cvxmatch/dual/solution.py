@@ -60,6 +60,13 @@ class DualSolution:
         """The iteration, objective, lower bound, violation and seconds at each step."""
         return self._history.table()
 
+    def table(self) -> pd.DataFrame:
+        """A row for each point or cell, with its `test` and `dual` shares."""
+        import pandas as pd
+
+        shares = {"test": self.problem.test_distribution, "dual": self.p}
+        return pd.DataFrame(self.problem._space.describe() | shares)
+
     def sample(self, n: int, random_state: Any = None) -> Array:
         """Draw inputs: the points' numbers or coordinates, or uniformly within their bins."""
         rng = np.random.default_rng(random_state)

@@ -40,6 +40,10 @@ def solve(
     options = {name: value for name, value in options.items() if value is not None}
     checks.amount("tol", tol)
     checks.count("max_iter", options.get("max_iter", 1))
+    if "solver" in options:
+        from ..core import conic
+
+        conic.solvers(options["solver"])  # Refused here, before any work is spent.
     if checks.choice("method", method, ["auto", *METHODS]) == "auto":
         if "solver" in options or problem._is_cheap:
             # A seed is moot where nothing is random.

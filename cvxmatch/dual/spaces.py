@@ -30,6 +30,12 @@ class Points:
         """Inputs for some drawn points."""
         return self.points[drawn]
 
+    def describe(self) -> dict[str, Array]:
+        """Columns that say which point is which."""
+        if self.points.ndim == 1:
+            return {"point": self.points}
+        return {f"x{j}": column for j, column in enumerate(self.points.T)}
+
     def pdf(self, p: Floats, x: Any) -> Floats:
         """The density of p."""
         raise InputError("Only a problem made by from_samples has a density. Use .p.")
@@ -53,8 +59,8 @@ class Grid(Points):
     columns: Columns
 
     @classmethod
-    def over(cls, sample: Any, bins: int) -> tuple[Grid, Floats]:
-        """The grid, and the share of the sample in each cell."""
+    def over(cls, sample: Any, bins: int) -> tuple[Grid, Integers]:
+        """The grid, and how much of the sample is in each cell."""
         columns, x = Columns.read(sample, "the test inputs")
         if checks.count("bins", bins) ** x.shape[1] > MOST_CELLS:
             raise InputError(
@@ -68,7 +74,7 @@ class Grid(Points):
         edges = np.linspace(x.min(axis=0), x.max(axis=0), bins + 1).T
         centres = np.array(list(itertools.product(*(edges[:, 1:] + edges[:, :-1]) / 2)))
         grid = cls(centres[:, 0] if columns.flat else centres, edges, columns)
-        return grid, np.bincount(grid._cells(x), minlength=len(centres)) / len(x)
+        return grid, np.bincount(grid._cells(x), minlength=len(centres))
 
     @property
     def widths(self) -> Floats:
@@ -78,6 +84,14 @@ class Grid(Points):
     def sample(self, drawn: Integers, rng: np.random.Generator) -> Array:
         centres = self.points[drawn]
         return centres + self.widths * rng.uniform(-0.5, 0.5, centres.shape)
+
+    def describe(self) -> dict[str, Array]:
+        codes = np.unravel_index(np.arange(len(self.points)), self._shape)
+        return {
+            f"{name}_{end}": edges[code + shift]
+            for name, edges, code in zip(self.columns.names, self.edges, codes, strict=True)
+            for shift, end in enumerate(["low", "high"])
+        }
 
     def pdf(self, p: Floats, x: Any) -> Floats:
         x = self.columns.take(x, "the inputs")
@@ -96,4 +110,8 @@ class Grid(Points):
 
     def _cells(self, x: Floats) -> Integers:
         codes = [np.digitize(column, e[1:-1]) for column, e in zip(x.T, self.edges, strict=True)]
-        return np.asarray(np.ravel_multi_index(codes, [self.edges.shape[1] - 1] * len(codes)))
+        return np.asarray(np.ravel_multi_index(codes, self._shape))
+
+    @property
+    def _shape(self) -> list[int]:
+        return [len(edges) - 1 for edges in self.edges]

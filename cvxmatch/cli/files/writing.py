@@ -1,4 +1,4 @@
-"""A table written out again with one more column, whole or not at all."""
+"""Tables written out, whole or not at all."""
 
 import shutil
 import tempfile
@@ -53,6 +53,14 @@ def write_table(table: Table, name: str, values: Floats, path: Path) -> None:
                 _write_text(table, header, rows, draft)
     except (duckdb.Error, OSError) as error:
         raise InputError(f"Cannot write {path}: {getattr(error, 'strerror', error)}") from error
+
+
+def write_frame(frame: pd.DataFrame, path: Path) -> None:
+    """Write a new table, whose last column holds numbers."""
+    *header, last = map(str, frame.columns)
+    with duckdb.connect() as database:
+        database.register("stored", frame.iloc[:, :-1])
+        write_table(Table(str(path), header, database), last, frame.iloc[:, -1].to_numpy(), path)
 
 
 def _write_text(table: Table, header: list[str], rows: str, path: Path) -> None:
