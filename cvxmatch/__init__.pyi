@@ -6,9 +6,13 @@ from .core.errors import CvxmatchError as CvxmatchError
 from .core.errors import InfeasibleError as InfeasibleError
 from .core.errors import InputError as InputError
 from .core.errors import OverlapError as OverlapError
+from .density import touchstones as touchstones
+from .density.problem import TargetedDensity as TargetedDensity
+from .density.solution import DensitySolution as DensitySolution
 from .dual import features as features
 from .dual.problem import DualDistribution as DualDistribution
 from .dual.solution import DualSolution as DualSolution
+from .learning.margin_classifier import DensityMarginClassifier as DensityMarginClassifier
 from .matching.distances import Distance as Distance
 from .matching.problem import Matching as Matching
 from .matching.problem import match as match

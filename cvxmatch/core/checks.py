@@ -93,6 +93,13 @@ def matrix(name: str, values: Any, columns: Sequence[object] = ()) -> Floats:
     return array
 
 
+def widths(name: str, values: Any, length: int) -> Floats:
+    """So many positive numbers, given one by one or as one for all."""
+    array = floats(name, values)
+    each = vector(name, array if array.ndim else [array] * length, length)
+    return np.array([amount(name, width) for width in each.tolist()])
+
+
 def no_other(options: Collection[str], known: Collection[str], owner: str) -> None:
     """Refuse the options that an owner does not take, so that none is ever ignored."""
     for option in options:

@@ -80,6 +80,16 @@ def settle(problem: cp.Problem, solver: str | None = None, gap: float = 1e-8) ->
     return attempt
 
 
+def conflict(labelled: list[cp.Constraint], always: list[cp.Constraint]) -> list[str]:
+    """The labels of constraints that cannot all hold, though they can once any one is dropped."""
+    kept = labelled
+    for constraint in labelled:
+        rest = [other for other in kept if other is not constraint]
+        if settle(cp.Problem(cp.Minimize(0), rest + always)).outcome == "infeasible":
+            kept = rest
+    return [constraint.label for constraint in kept]
+
+
 def _attempt(problem: cp.Problem, solver: str, settings: dict[str, Any], gp: bool) -> Attempt:
     try:
         with warnings.catch_warnings():

@@ -1,0 +1,1 @@
+"""The methods that solve for a targeted density, one to a file."""

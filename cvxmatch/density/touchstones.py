@@ -1,0 +1,96 @@
+"""Ways to draw touchstone functions that suit a sample, in whatever units it has.
+
+Each result can be called on a table, given to `TargetedDensity`, or matched by `Expectations`.
+
+>>> import cvxmatch as cm
+>>> train, december = cm.datasets.weather_split()
+>>> functions = cm.touchstones.half_spaces(train[["temp", "dewp"]], 20, random_state=0)
+>>> functions(december).shape
+(429, 20)
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from ..core import checks
+from ..core.arrays import Floats
+from ..tables.matrices import Columns
+from .classes import Boxes, Bumps, Custom, HalfSpaces, Marginals
+from .kernels import binary
+
+MOST_FUNCTIONS = 100_000
+
+
+def half_spaces(X: Any, count: int, random_state: Any = None) -> HalfSpaces:
+    """Half-spaces with Gaussian normals, and Gaussian offsets from the sample's mean."""
+    columns, x, rng = _read(X, count, random_state)
+    normals = rng.standard_normal((count, x.shape[1])) / _spread(x)
+    covariance = np.atleast_2d(np.cov(x.T, ddof=0))
+    along = np.sqrt(np.maximum(np.vecdot(normals @ covariance, normals), 0))
+    thresholds = normals @ x.mean(axis=0) + along * rng.standard_normal(count)
+    return HalfSpaces(normals, thresholds, columns=columns)
+
+
+def orthants(X: Any, count: int, random_state: Any = None) -> Boxes:
+    """The sets x ≤ t, with corners t near the sample's rows: its distribution function."""
+    columns, x, rng = _read(X, count, random_state)
+    corners = _near(x, count, rng)
+    return Boxes(np.full_like(corners, -np.inf), corners, columns=columns)
+
+
+def boxes(X: Any, count: int, random_state: Any = None) -> Boxes:
+    """Boxes around the sample's rows, wide enough to hold about a fifth of it in any dimension."""
+    columns, x, rng = _read(X, count, random_state)
+    centres = _near(x, count, rng)
+    reach = np.sqrt(2) * NormalDist().inv_cdf((1 + 0.2 ** (1 / x.shape[1])) / 2)
+    half = reach * _spread(x) * rng.uniform(0.6, 1.4, centres.shape)
+    return Boxes(centres - half, centres + half, columns=columns)
+
+
+def bumps(X: Any, count: int, random_state: Any = None) -> Bumps:
+    """Gaussian bumps around the sample's rows, which widen with the dimension."""
+    columns, x, rng = _read(X, count, random_state)
+    widths = np.sqrt(x.shape[1]) * _spread(x) * rng.uniform(0.25, 0.75, (count, 1))
+    return Bumps(_near(x, count, rng), widths, columns=columns)
+
+
+def marginals(X: Any, count: int, order: int = 2, random_state: Any = None) -> Marginals:
+    """For binary data: the chance that `order` variables take given values."""
+    columns, x, rng = _read(X, count, random_state)
+    d = binary(x).shape[1]
+    variables = rng.random((count, d)).argsort(axis=1)[:, : checks.count("order", order, most=d)]
+    return Marginals(variables, rng.integers(2, size=variables.shape), d, columns=columns)
+
+
+def custom(
+    functions: Callable[[Floats], Any] | Sequence[Callable[[Floats], Any]],
+    draws: int = 1000,
+    random_state: Any = 0,
+) -> Custom:
+    """Your own functions, integrated by so many draws from the kernel at each data point.
+
+    Each takes an array of rows × columns, and returns one or more values for each row. The default
+    strengths suit values between 0 and 1.
+    """
+    listed = [functions] if callable(functions) else list(functions)
+    seed = int(np.random.default_rng(random_state).integers(2**32))
+    return Custom(listed, checks.count("draws", draws, most=1_000_000), seed)
+
+
+def _read(X: Any, count: int, seed: Any) -> tuple[Columns, Floats, np.random.Generator]:
+    checks.count("count", count, least=0, most=MOST_FUNCTIONS)
+    return *Columns.read(X, "the sample"), np.random.default_rng(seed)
+
+
+def _spread(x: Floats) -> Floats:
+    return np.where(np.ptp(x, axis=0), x.std(axis=0), 1.0)
+
+
+def _near(x: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Rows of the sample, moved a little so that no edge falls on a rounded value."""
+    return rng.choice(x, count) + 0.1 * _spread(x) * rng.standard_normal((count, x.shape[1]))

@@ -1,0 +1,1 @@
+"""Whether weights help a learner, tuning them, and the scikit-learn estimators."""
