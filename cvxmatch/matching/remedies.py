@@ -16,16 +16,17 @@ if TYPE_CHECKING:
 
 
 class _Round(Sequence[float]):
-    """The numbers of three significant digits from 10 ** first, in order."""
+    """The numbers of three significant digits from 10 ** first to 10 ** last, up or down."""
 
     def __init__(self, first: int, last: int) -> None:
-        self._first, self._length = first, 900 * (last - first) + 1
+        self._first, self._length = first, 900 * abs(last - first) + 1
+        self._sign = 1 if last > first else -1
 
     def __len__(self) -> int:
         return self._length
 
     def __getitem__(self, index: int) -> float:  # type: ignore[override]
-        decade, digits = divmod(index % self._length, 900)
+        decade, digits = divmod(self._sign * (index % self._length), 900)
         return float(f"{100 + digits}e{self._first + decade - 2}")
 
 
@@ -48,16 +49,22 @@ def _band(problem: Matching, conflict: Sequence[str]) -> Remedy | None:
 
 def _bounds(problem: Matching) -> Remedy | None:
     lower, upper = problem._weighting.bounds
-    widenings: list[Callable[[float], tuple[float, float]]] = []
+    # One bound is sought among round numbers. Two move apart by one factor.
+    widenings: list[tuple[_Round, Callable[[float], tuple[float, float]]]] = []
     if math.isfinite(upper):
-        widenings.append(lambda t: (lower, _rounded(upper * t)))
+        decade = math.floor(math.log10(upper))
+        widenings.append((_Round(decade, decade + 7), lambda high: (lower, max(high, upper))))
     if lower > 0:
-        widenings.append(lambda t: (_rounded(lower / t) if t < 1e6 else 0, upper))
+        decade = math.ceil(math.log10(lower))
+        lows = _Round(decade, decade - 6)
+        widenings.append((lows, lambda low: (min(low, lower) if low > lows[-1] else 0, upper)))
     if len(widenings) == 2:
-        widenings.append(lambda t: (widenings[1](t)[0], widenings[0](t)[1]))
-    for widen in widenings:
-        if factor := _least(_Round(0, 6), lambda t, widen=widen: problem.replace(bounds=widen(t))):  # type: ignore[misc]
-            low, high = widen(factor)
+        widenings.append(
+            (_Round(0, 6), lambda t: (_rounded(lower / t) if t < 1e6 else 0, _rounded(upper * t)))
+        )
+    for amounts, widen in widenings:
+        if amount := _least(amounts, lambda t, widen=widen: problem.replace(bounds=widen(t))):  # type: ignore[misc]
+            low, high = widen(amount)
             bounds = (low if math.isfinite(low) else None, high if math.isfinite(high) else None)
             words = ", ".join("None" if bound is None else f"{bound:g}" for bound in bounds)
             return Remedy(f"bounds=({words})", problem.replace(bounds=bounds), bounds=bounds)
@@ -71,9 +78,14 @@ def _rounded(number: float) -> float:
 def _least(amounts: Sequence[float], loosen: Callable[[float], Matching]) -> float | None:
     """Bisect on feasibility, which is cheap, then step up until the problem itself solves."""
 
+    hints = routes.Hints()
+
     def feasible(amount: float) -> bool:
-        loose = loosen(amount)
-        return routes.disprove(loose, loose._program) is None
+        try:
+            loose = loosen(amount)
+        except InputError:  # A band can free a share or a total that a declared mean needs fixed.
+            return False
+        return routes.disprove(loose, loose._program, hints) is None
 
     if not feasible(amounts[-1]):
         return None

@@ -14,7 +14,7 @@ from ..core.errors import ConvergenceError, InputError
 from ..core.history import History
 from .certificate import Audit, Bound, Names
 from .distances import Quadratic
-from .feasibility import plain_proof
+from .feasibility import plain_proof, proof_from
 from .passes import Pass
 from .program import Program
 from .solution import MatchingSolution
@@ -26,12 +26,22 @@ if TYPE_CHECKING:
     from .problem import Matching
     from .solvers.conic import RowLevel
 
+_RESCALE = " If a declaration squares large numbers, divide them by their unit first."
+
 
 @dataclass
 class DisprovedError(Exception):
     """The problem is infeasible. The direction is zero when a conic solver holds the proof."""
 
     proof: Floats
+
+
+@dataclass
+class Hints:
+    """The latest proof and the latest multipliers in a series of like problems."""
+
+    proof: Floats | None = None
+    start: Floats | None = None
 
 
 def fastest(program: Program) -> str:
@@ -72,7 +82,8 @@ def by_multipliers(problem: Matching, method: str, tol: float, **options: Any) -
         f"The method {method!r} did not converge in {max(len(history) - 1, 0):,} iterations, and "
         f"found no proof of infeasibility. {reason}. Try "
         + ("a smaller damping, " if "damping" in options else "")
-        + "a larger max_iter, another method, or a strength.",
+        + "a larger max_iter, another method, or a strength."
+        + (_RESCALE if method == "reduced" else ""),
         history.table(),
         weights(climb.last or climb.point),
     )
@@ -121,7 +132,8 @@ def by_cvxpy(
         "Try fewer rows, or the quadratic distance." if method == "cvxpy" else f"Try {method=}."
     )
     raise ConvergenceError(
-        f"No conic solver gave weights that could be certified. {reasons} {advice}",
+        f"No conic solver gave weights that could be certified. {reasons} {advice}"
+        + (_RESCALE if declarations else ""),
         history.table(),
         weights,
     )
@@ -145,19 +157,25 @@ def verify(problem: Matching, weights: Floats, tol: float) -> Certificate:
     return replace(certificate, optimal=False) if bound.value == math.inf else certificate
 
 
-def disprove(problem: Matching, program: Program) -> Floats | None:
+def disprove(problem: Matching, program: Program, hints: Hints | None = None) -> Floats | None:
     """A proof that a variant of a problem's program is infeasible, if one turns up."""
-    program = _constraints_only(program)
+    program, hints = _constraints_only(program), hints or Hints()
     if (proof := plain_proof(program)) is not None:
+        return proof
+    if hints.proof is not None and (proof := proof_from(program, hints.proof)) is not None:
         return proof
     if (method := fastest(program)) == "cvxpy":
         on_rows = replace(program, rows=problem._layout.cells.each)
         _, found = next(_row_level(problem, on_rows).solve(None, None))
         return np.zeros(program.rows.size) if found == "infeasible" else None
     try:
-        _climb(program, method, 1e-3, History(), {"max_iter": 50})
+        point = _climb(
+            program, method, 1e-3, History(), {"max_iter": 50, "start": hints.start}
+        ).point
     except DisprovedError as disproved:
+        hints.proof = disproved.proof
         return disproved.proof
+    hints.start = point.multipliers if point.error <= 1e-3 else None
     return None
 
 

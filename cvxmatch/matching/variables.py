@@ -46,6 +46,10 @@ class Statistic(cp.Variable):  # type: ignore[misc]
         """Its definition applied to a table, which may be another than its own."""
         return self.reading if train is self.train else self.reading.applied(train)
 
+    def tidy(self, value: Floats) -> Floats:
+        """A value with no share below zero by mere rounding, which would have no root or log."""
+        return np.where((value < 0) & (value > -1e-8 * self.reading.train), 0, value)
+
     def of(self, train: Table, shares: Floats) -> Floats:
         """Its value when the kept rows have these shares of the total."""
         return self.reading_in(train).statistics(shares)
@@ -65,7 +69,7 @@ class Declarations:
 
     def known(self, statistics: Floats, weights: Floats | None, total: float) -> dict[int, Any]:
         """The values that some weights give to our variables."""
-        values = {variable.id: statistics[span] for variable, span in self.spans}
+        values = {variable.id: variable.tidy(statistics[span]) for variable, span in self.spans}
         if weights is not None:
             values |= {variable.id: weights / variable.unit(total) for variable in self.weights}
         return values

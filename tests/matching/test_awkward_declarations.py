@@ -147,3 +147,25 @@ def test_the_remedy_for_a_zero_target_is_a_lower_bound_of_zero():
     with pytest.raises(cm.InfeasibleError) as caught:
         FREE.replace(on="g", bounds=(0.1, 9), distance="entropy").solve()
     assert caught.value.remedies[-1].bounds == (0, 9)
+
+
+@pytest.mark.parametrize("distance", DISTANCES)
+def test_a_difference_of_large_means_set_to_zero(distance):
+    train = pd.DataFrame({"y": 1e6 * np.random.default_rng(0).exponential(size=100)})
+    for mean in np.linspace(1.2e6, 2e6, 5):
+        p = cm.Matching(train, {"y": mean}, on=[], distance=distance)
+        found = p.subject_to(p.mean("y") - mean == 0).solve().weights
+        assert_allclose(found, p.replace(on="y").solve().weights, atol=1e-6)
+
+
+def test_a_share_below_zero_by_rounding_has_a_root():
+    p = FREE.replace(bounds=None, on="g")
+    p = p.subject_to(cp.sum(cp.sqrt(p.share("g"))) >= 1)
+    assert cm.verify(p, [2.25, 2.25, 0.75, 0.75, -1e-15, 0]).feasible
+
+
+def test_no_band_is_offered_where_a_group_mean_needs_the_share_fixed():
+    p = FREE.replace(on="g", bounds=(0, 2))
+    with pytest.raises(cm.InfeasibleError) as caught:
+        p.subject_to(p.mean("x", where={"g": "a"}) <= 0.5).solve()
+    assert [remedy.bounds for remedy in caught.value.remedies] == [(0, 2.25)]

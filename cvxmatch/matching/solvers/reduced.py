@@ -53,7 +53,8 @@ def reduced(
     solver: str | None = None,
 ) -> Reduction:
     """Repeat until a pass reproduces the statistics that CVXPY asked for."""
-    assert program.declarations is not None
+    declarations = program.declarations
+    assert declarations is not None
     exact = replace(
         program, precision=np.full(program.rows.size, np.inf), band=np.zeros(program.rows.size)
     )
@@ -95,16 +96,18 @@ def reduced(
         dual = point.dual + rest if length == 1 else math.nan
         history.add(float(point.distance + rest), float(dual), error)
         waited += 1
-        if error < least:
+        values, score = declarations.declared.values(), error
+        if error <= tol:
+            # In large units, a declared constraint can need more digits than the statistics do.
+            known = declarations.known(point.statistics, None, 1.0)
+            miss = max(declarations.declared.judge(values | known)[1].values(), default=0)
+            score = max(error, min(2 * AIM * miss, tol / 10))
+        if score < least:
             bound = Bound(
                 -math.inf, "weak duality", solved.prices, point.ratios, solved.declared_prices
             )
-            values = program.declarations.declared.values()
-            best, waited = (
-                Reduction(point, bound, values, attempt.solver),
-                waited * (error > least / 2),
-            )
-            least = error
+            best = Reduction(point, bound, values, attempt.solver)
+            least, waited = score, waited * (score > least / 2)
         if least <= AIM * tol or (waited >= 3 and least <= tol / 10):
             break
         if (
