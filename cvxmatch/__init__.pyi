@@ -12,7 +12,17 @@ from .density.solution import DensitySolution as DensitySolution
 from .dual import features as features
 from .dual.problem import DualDistribution as DualDistribution
 from .dual.solution import DualSolution as DualSolution
+from .learning.artificial import ArtificialTargets as ArtificialTargets
+from .learning.gain import should_weight as should_weight
+from .learning.judges import IWCV as IWCV
+from .learning.judges import Auto as Auto
+from .learning.judges import Surrogate as Surrogate
 from .learning.margin_classifier import DensityMarginClassifier as DensityMarginClassifier
+from .learning.matched import MatchedClassifier as MatchedClassifier
+from .learning.matched import MatchedRegressor as MatchedRegressor
+from .learning.tuning import Tuning as Tuning
+from .learning.tuning import tune as tune
+from .learning.verdict import Verdict as Verdict
 from .matching.distances import Distance as Distance
 from .matching.problem import Matching as Matching
 from .matching.problem import match as match

@@ -1,0 +1,205 @@
+"""The paper's test: estimate the part of the gain that needs the truth on artificial targets.
+
+With g and g_w fitted without and with the weights, and E the mean over the test inputs,
+
+    gain = E(g − g_w)² + T₀,   where T₀ = E(g − f)² − E(g_w − f)² − E(g − g_w)².
+
+The first term is known. T₀ is measured on made-up targets f, each of which then casts a vote.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.linear_model import LinearRegression, Ridge
+
+from ..core import checks
+from ..core.arrays import Array, Floats, stretches
+from ..core.errors import InputError
+from .judges import Judge, Method
+from .task import Task
+from .verdict import Verdict
+
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class ArtificialTargets(Method):
+    """González and Abu-Mostafa's majority vote.
+
+    Attributes:
+        targets: How many targets vote.
+        generator: A function from a NumPy generator to a random function of X. The default fits the
+            learner to shuffled labels. Either is rescaled to the labels' mean and spread.
+        threshold: For classes, the paper's "sign" or "round", which give labels with no noise. The
+            default draws labels from class probabilities that are as noisy as the real ones.
+        batch: Whether least squares and ridge take one factorisation for all the targets.
+    """
+
+    targets: int = 50
+    generator: Callable[[np.random.Generator], Callable[[Any], Any]] | None = None
+    threshold: str | None = None
+    batch: bool = True
+
+    def __post_init__(self) -> None:
+        checks.count("targets", self.targets, most=1_000_000)
+        if self.threshold is not None:
+            checks.choice("threshold", self.threshold, ("sign", "round"))
+
+    def judge(self, task: Task, importance: Floats) -> Judge:
+        classes = 0 if task.classes is None else len(task.classes)
+        if (self.threshold and not classes) or (self.threshold == "sign" and classes != 2):
+            raise InputError(f"threshold={self.threshold!r} is not for these labels.")
+        errors = task.losses(task.out_of_fold(None, _FOLDS), task.y)
+        linear = _LeastSquares.of(task) if self.batch and self.generator is None else None
+
+        def judge(weights: Floats) -> Verdict:
+            known = float(
+                task.losses(task.unweighted, task.predictions(weights, [task.X_test])[0]).mean()
+            )
+            terms: list[float] = []
+            for shuffled, noise, seeds in self._luck(task):
+                if linear is not None:
+                    terms += list(linear.terms(weights, shuffled, math.sqrt(errors.mean()) * noise))
+                else:
+                    draws = [
+                        (*one, weights, errors.mean())
+                        for one in zip(shuffled, noise, seeds, strict=True)
+                    ]
+                    terms += task.each(
+                        lambda draw: self._term(task, *draw), draws, "Artificial targets"
+                    )
+            gains = known + np.array(terms)
+            votes, loss = int(np.sum(gains > 0)), -float(np.mean(terms)) / 2
+            return Verdict(
+                votes > self.targets / 2,
+                float(gains.mean()),
+                float(gains.std()),
+                float(np.average(errors, weights=importance)),
+                "artificial_targets",
+                votes=votes,
+                targets=self.targets,
+                match_benefit=known - loss,
+                sample_loss=loss,
+            )
+
+        return judge
+
+    def _luck(self, task: Task) -> Iterator[tuple[Array, Floats, Array]]:
+        """Shuffled labels, standard noise and a seed for each target, so many as fit in memory."""
+        rng = task.rng("targets")
+        for some in stretches(self.targets, max(4_000_000 // task.n, 1)):
+            count = len(range(self.targets)[some])
+            shuffled = rng.permuted(np.broadcast_to(task.y, (count, task.n)), axis=1)
+            yield shuffled, rng.standard_normal((count, task.n)), rng.integers(2**32, size=count)
+
+    def _term(
+        self, task: Task, shuffled: Array, noise: Floats, seed: int, weights: Floats, error: float
+    ) -> float:
+        """T₀ for one target."""
+        rng = np.random.default_rng(seed)
+        scores = self._scores(task, shuffled, rng)
+        if task.classes is None:
+            values = _rescaled(scores[:, 0], task.y)
+            labels, truth = values[: task.n] + math.sqrt(error) * noise, values[task.n :]
+        elif self.threshold:
+            ordered = scores[:, 0] if scores.shape[1] == 1 else scores @ np.arange(scores.shape[1])
+            values = np.rint(_rescaled(ordered, task.y)).clip(0, len(task.classes) - 1).astype(int)
+            labels, truth = values[: task.n], values[task.n :]
+        else:
+            chances = _chances(scores, task, error)
+            labels = (rng.random((task.n, 1)) > chances[: task.n].cumsum(axis=1)[:, :-1]).sum(
+                axis=1
+            )
+            truth = chances[task.n :]
+        plain, weighted = (task.predictions(w, [task.X_test], labels)[0] for w in (None, weights))
+        drops = task.losses(plain, truth) - task.losses(weighted, truth)
+        return float((drops - task.losses(plain, weighted)).mean())
+
+    def _scores(self, task: Task, shuffled: Array, rng: np.random.Generator) -> Floats:
+        """A random function on the training rows and then the test rows: one column, or one a class."""
+        tables = task.X, task.X_test
+        if self.generator is not None:
+            function = self.generator(rng)
+            return np.vstack([checks.matrix("The generator's values", function(t)) for t in tables])
+        labels = shuffled if task.classes is None else task.classes[shuffled]
+        predict, chances = task.learner.fit(task.X, labels, None)
+        if task.classes is not None and chances is not None:
+            return np.log(np.vstack([chances(table) for table in tables]) + 1e-3)
+        predicted = np.concatenate([task.coded(predict(table)) for table in tables])
+        return predicted[:, None] if task.classes is None else np.eye(len(task.classes))[predicted]
+
+
+def _rescaled(values: Floats, y: Array) -> Floats:
+    """With the labels' mean and spread on the training rows, which come first."""
+    own = values[: len(y)]
+    rescaled: Floats = (values - own.mean()) * (
+        y.std() / own.std() if np.ptp(own) else 0
+    ) + y.mean()
+    return rescaled
+
+
+def _chances(scores: Floats, task: Task, error: float) -> Floats:
+    """Class probabilities, as sharp as it takes for their best error to be the learner's own."""
+    assert task.classes is not None
+    if scores.shape[1] == 1:
+        scores = scores * np.arange(len(task.classes))
+    scores = scores - scores[: task.n].mean(axis=0)
+    scores, prior = scores / (scores[: task.n].std() or 1), np.log(np.bincount(task.y) / task.n)
+    for sharpness in np.geomspace(0.25, 64, 17):
+        if 1 - softmax(prior + sharpness * scores[: task.n], axis=1).max(axis=1).mean() <= error:
+            break
+    return np.asarray(softmax(prior + sharpness * scores, axis=1))
+
+
+class _LeastSquares:
+    """For a linear learner, T₀ = 2 (a − b)ᵀ S (b − θ), where a, b and θ are the unweighted, the
+    weighted and the target's coefficients, and S holds the test inputs' second moments."""
+
+    def __init__(self, x: Floats, x_test: Floats, y: Floats, ridge: float) -> None:
+        self._x, self._y, self._ridge = x - x.mean(axis=0), y, ridge
+        test = np.column_stack([x_test - x.mean(axis=0), np.ones(len(x_test))])
+        self._moments, self._plain = test.T @ test / len(test), self._fitter(np.ones(len(x)))
+
+    @classmethod
+    def of(cls, task: Task) -> _LeastSquares | None:
+        """The batch for a task, if its learner is exactly this."""
+        model = task.learner.given
+        if type(model) not in (LinearRegression, Ridge) or hasattr(task.X, "tocsr"):
+            return None
+        exact = getattr(model, "solver", "auto") in ("auto", "cholesky", "svd")
+        if (
+            model.positive
+            or not model.fit_intercept
+            or not exact
+            or np.ndim(getattr(model, "alpha", 0))
+        ):
+            return None
+        x, x_test = (np.asarray(table, dtype=float) for table in (task.X, task.X_test))
+        return cls(x, x_test, task.y, getattr(model, "alpha", 0.0))
+
+    def terms(self, weights: Floats, shuffled: Floats, noise: Floats) -> Floats:
+        """T₀ for each line of shuffled labels and noise."""
+        slopes = (shuffled @ self._plain.T)[:, :-1]
+        spread = np.sqrt(np.vecdot(slopes @ (self._x.T @ self._x), slopes) / len(self._y))
+        slopes *= self._y.std() / np.where(spread, spread, np.inf)[:, None]
+        theta = np.column_stack([slopes, np.full(len(slopes), self._y.mean())])
+        design = np.column_stack([self._x, np.ones(len(self._x))])
+        a, b = (theta @ (f @ design).T + noise @ f.T for f in (self._plain, self._fitter(weights)))
+        terms: Floats = 2 * np.vecdot((a - b) @ self._moments, b - theta)
+        return terms
+
+    def _fitter(self, weights: Floats) -> Floats:
+        """The matrix from labels to slopes and, last, the intercept."""
+        shares, root = weights / weights.sum(), np.sqrt(weights / weights.mean())
+        middle = shares @ self._x
+        left, values, right = np.linalg.svd((self._x - middle) * root[:, None], full_matrices=False)
+        kept = values > 1e-12 * values[0]
+        gains = values[kept] / (values[kept] ** 2 + self._ridge)
+        slopes = (right[kept].T * gains) @ (left[:, kept].T * root)
+        return np.vstack([slopes, shares - middle @ slopes])

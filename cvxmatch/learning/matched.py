@@ -1,0 +1,137 @@
+"""scikit-learn estimators that match, decide whether that helps, and fit."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from ..core.errors import InputError
+from .gain import unit_mean
+from .routing import check_reachable, fit_weighted
+from .task import length
+from .tuning import BINS, STRENGTHS, default_problem, tune
+
+
+def _learner_has(name: str) -> Callable[[Any], bool]:
+    return lambda self: hasattr(getattr(self, "estimator_", self.estimator), name)
+
+
+class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(
+        self,
+        estimator: Any,
+        match_to: Any = None,
+        on: Any = None,
+        strength: Any = "auto",
+        bins: Any = "auto",
+        decide: bool = True,
+        method: Any = "auto",
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.match_to = match_to
+        self.on = on
+        self.strength = strength
+        self.bins = bins
+        self.decide = decide
+        self.method = method
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, match_to: Any = None) -> Any:
+        """Fit the learner, with weights if they are expected to help.
+
+        Args:
+            match_to: In place of the constructor's, for `Pipeline(transform_input=["match_to"])`.
+        """
+        check_reachable(self.estimator)
+        target = self.match_to if match_to is None else match_to
+        self.tuning_, weights = None, None
+        strength = np.inf if self.strength is None else self.strength
+        if target is not None and self.decide:
+            self.tuning_ = tune(
+                self.estimator,
+                X,
+                y,
+                target,
+                self.on,
+                strengths=STRENGTHS if strength == "auto" else [strength],
+                bins=BINS if self.bins == "auto" else [self.bins],
+                method=self.method,
+                random_state=self.random_state,
+                n_jobs=self.n_jobs,
+            )
+            weights = self.tuning_.weights if self.tuning_.helps else None
+        elif target is not None:
+            if strength == "auto":
+                raise InputError("With decide=False, give a strength, or None for hard matching.")
+            bins = BINS[-1] if self.bins == "auto" else self.bins
+            problem = default_problem(X, target, self.on).replace(strength=strength, bins=bins)
+            weights = unit_mean(problem.solve().weights, length(X))
+        self.estimator_, self.weights_ = fit_weighted(self.estimator, X, y, weights), weights
+        self.verdict_ = self.tuning_ and self.tuning_.verdict
+        for name in ("n_features_in_", "feature_names_in_", "classes_"):
+            if hasattr(self.estimator_, name):
+                setattr(self, name, getattr(self.estimator_, name))
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """The fitted learner's predictions."""
+        check_is_fitted(self)
+        return self.estimator_.predict(X)
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), copy.deepcopy(get_tags(self.estimator))
+        tags.input_tags, tags.target_tags = inner.input_tags, inner.target_tags
+        tags.input_tags.sparse &= self.match_to is None
+        tags.target_tags.multi_output &= self.match_to is None
+        return tags
+
+
+class MatchedRegressor(RegressorMixin, _Matched):  # type: ignore[misc]
+    """A regressor that is fitted with weights which match its inputs to `match_to`, if they help.
+
+    Args:
+        estimator: The learner. Put any preprocessing inside it, as a pipeline, since `match_to`
+            must be in the same form as the X that `fit` is given.
+        match_to: The test inputs. With none, there is no weighting.
+        on, method, random_state, n_jobs: As for `tune`.
+        strength, bins: "auto" tunes them. A strength of None is hard.
+        decide: If False, always weight, and estimate no gain.
+
+    Attributes:
+        estimator_: The fitted learner.
+        weights_: The weights that it was given, or None.
+        tuning_, verdict_: The candidates, and the verdict on the best; or None.
+
+    >>> import cvxmatch as cm
+    >>> from sklearn.linear_model import LinearRegression
+    >>> train, december = cm.datasets.weather_split()
+    >>> model = cm.MatchedRegressor(LinearRegression(), december[["temp", "dewp"]], random_state=0)
+    >>> model.fit(train[["temp", "dewp"]], train["humid"]).verdict_.helps
+    True
+    """
+
+
+class MatchedClassifier(ClassifierMixin, _Matched):  # type: ignore[misc]
+    """The same as `MatchedRegressor`, for classes."""
+
+    @available_if(_learner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """The fitted learner's class probabilities."""
+        check_is_fitted(self)
+        return self.estimator_.predict_proba(X)
+
+    @available_if(_learner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        """The fitted learner's scores."""
+        check_is_fitted(self)
+        return self.estimator_.decision_function(X)

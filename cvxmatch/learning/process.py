@@ -1,0 +1,198 @@
+"""A Gaussian process on linear and Matérn features, with its scales chosen by the evidence.
+
+It extrapolates as far as the data supports, which trees do not, and its posterior says how sure
+it is. Half of its Nyström centres are test rows, since that is where it must be right.
+"""
+
+from __future__ import annotations
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, solve_triangular
+from scipy.special import log_softmax, softmax
+
+from ..core.arrays import Array, Floats, Integers, stretches
+from ..density.kernels import exponents
+
+_CENTRES = 120
+_LENGTHS = (0.75, 1.5, 3.0, 6.0)
+_AMPLITUDES = (0.0, *np.logspace(-1.5, 3.5, 11))
+_CHOOSING_ROWS = 5000
+DRAWS = 24
+
+
+@dataclass(frozen=True)
+class Belief:
+    """A model's view of the truth: values, or rows × class probabilities.
+
+    Attributes:
+        test: At the test rows.
+        held_out: At each training row, had that row been left out.
+        draws: Plausible truths at the test rows, whose spread is its uncertainty.
+    """
+
+    test: Floats
+    held_out: Floats
+    draws: list[Floats]
+
+
+class Basis:
+    """A constant, the columns, and the eigenfunctions of a Matérn kernel on some centres."""
+
+    def __init__(self, centres: Floats, relevance: Floats, length: float) -> None:
+        self._centres, self._relevance = centres, relevance
+        self._scale = length * np.linalg.norm(relevance) / relevance
+        values, vectors = np.linalg.eigh(self._kernel(centres))
+        kept = values > 1e-7 * values[-1]
+        self._whitener = (vectors[:, kept] / np.sqrt(values[kept]))[:, ::-1]
+        self.flat = 1 + centres.shape[1]
+
+    def __call__(self, x: Floats) -> Floats:
+        curves = [self._kernel(x[some]) @ self._whitener for some in stretches(len(x), 1000)]
+        slopes = x * (self._relevance / np.linalg.norm(self._relevance))
+        return np.column_stack([np.full(len(x), 3.0), slopes, np.vstack(curves)])
+
+    def _kernel(self, x: Floats) -> Floats:
+        distances = np.sqrt(-10 * exponents(x, self._centres, self._scale))
+        kernel: Floats = (1 + distances + np.square(distances) / 3) * np.exp(-distances)
+        return kernel
+
+
+@dataclass(frozen=True)
+class _Choice:
+    evidence: float
+    basis: Basis
+    slope: float
+    amplitude: float
+
+    def features(self, x: Floats, curves: int | None = None) -> Floats:
+        """Scaled so that each coefficient has the noise's variance for its prior."""
+        features, flat = self.basis(x), self.basis.flat
+        features[:, :flat] *= np.sqrt(self.slope)
+        features[:, flat:] *= np.sqrt(self.amplitude)
+        return features[:, : flat if not self.amplitude else curves and flat + curves]
+
+
+def believe(
+    x: Floats, y: Array, x_test: Floats, classes: int, relevance: Floats, rng: np.random.Generator
+) -> Belief:
+    """The posterior, averaged over the likeliest scales. `classes` is 0 for regression."""
+    targets = np.eye(classes)[y][:, classes == 2 :] if classes else y[:, None]
+    centre = targets.mean(axis=0)
+    rows = rng.permutation(len(x))[:_CHOOSING_ROWS]
+    centres = np.vstack([x[rows[: _CENTRES // 2]], rng.permutation(x_test)[: _CENTRES // 2]])
+    bases = (
+        Basis(centres, r, length) for r in (np.ones(x.shape[1]), relevance) for length in _LENGTHS
+    )
+    choices = [_best(basis, x[rows], (targets - centre)[rows]) for basis in bases]
+    choices.sort(key=lambda choice: -choice.evidence)
+    if classes:
+        choices = [_Choice(0, choices[0].basis, 10.0, a) for a in (0, 1, 6, 36, 200)]
+        fits = [_classify(choice, x, y, x_test, classes, rng) for choice in choices]
+    else:
+        choices = [c for c in choices[:3] if c.evidence > choices[0].evidence - 4]
+        fits = [(c.evidence, _regress(c, x, y, x_test, rng)) for c in choices]
+    return blend([belief for _, belief in fits], softmax([evidence for evidence, _ in fits]), rng)
+
+
+def blend(beliefs: list[Belief], shares: Floats, rng: np.random.Generator) -> Belief:
+    """A weighted mean of beliefs, whose draws come from each in proportion."""
+    test, held_out = (
+        np.tensordot(shares, [getattr(belief, part) for belief in beliefs], 1)
+        for part in ("test", "held_out")
+    )
+    sources = [beliefs[k].draws for k in rng.choice(len(beliefs), DRAWS, p=shares)]
+    return Belief(test, held_out, [draws[k % len(draws)] for k, draws in enumerate(sources)])
+
+
+def _best(basis: Basis, x: Floats, targets: Floats) -> _Choice:
+    """The prior variances with the most evidence, the noise's variance being profiled out."""
+    features, flat, n = basis(x), basis.flat, len(x)
+    gram, pulls, total = features.T @ features, features.T @ targets, np.square(targets).sum(axis=0)
+    choices = []
+    for slope in (0.3, 10.0):
+        own = gram[:flat, :flat] + np.eye(flat) / slope
+        across = np.linalg.solve(own, np.hstack([gram[:flat, flat:], pulls[:flat]]))
+        curved, fitted = np.hsplit(across, [len(gram) - flat])
+        values, vectors = np.linalg.eigh(gram[flat:, flat:] - gram[flat:, :flat] @ curved)
+        values, left = (
+            values.clip(0),
+            np.square(vectors.T @ (pulls[flat:] - gram[flat:, :flat] @ fitted)),
+        )
+        unexplained, volume = (
+            total - (pulls[:flat] * fitted).sum(axis=0),
+            np.linalg.slogdet(slope * own)[1],
+        )
+        for amplitude in _AMPLITUDES:
+            residual = unexplained - (amplitude / (1 + amplitude * values)) @ left
+            cost = n * np.log(np.maximum(residual, 1e-12 * total + 1e-300)).mean()
+            evidence = -(cost + volume + np.log1p(amplitude * values).sum()) / 2
+            choices.append(_Choice(float(evidence), basis, slope, amplitude))
+    return max(choices, key=lambda choice: choice.evidence)
+
+
+def _regress(
+    choice: _Choice, x: Floats, y: Floats, x_test: Floats, rng: np.random.Generator
+) -> Belief:
+    features, at_test, centred = choice.features(x), choice.features(x_test), y - y.mean()
+    root = np.linalg.cholesky(features.T @ features + np.eye(features.shape[1]))
+    whitened = solve_triangular(root, features.T, lower=True, check_finite=False)
+    pull = whitened @ centred
+    residuals = centred - pull @ whitened
+    noise = np.sqrt(max(centred @ residuals, 0) / len(y))
+    shakes = noise * rng.standard_normal((len(pull), DRAWS))
+    curves = at_test @ solve_triangular(root.T, np.column_stack([pull, pull[:, None] + shakes]))
+    held_out = y - residuals / (1 - np.vecdot(whitened.T, whitened.T))
+    mean, *draws = y.mean() + curves.T
+    return Belief(mean, held_out, draws)
+
+
+def _classify(
+    choice: _Choice, x: Floats, y: Integers, x_test: Floats, classes: int, rng: np.random.Generator
+) -> tuple[float, Belief]:
+    """Laplace's approximation for softmax regression, and its evidence."""
+    curves = min(600 // classes, 60)
+    features, at_test = choice.features(x, curves), choice.features(x_test, curves)
+    # Scores that sum to zero over the classes have one dimension fewer, and treat all alike.
+    contrasts = np.linalg.svd(np.eye(classes) - 1 / classes)[0][:, :-1]
+    width, k, observed = features.shape[1], classes - 1, np.eye(classes)[y]
+
+    def posterior(weights: Floats) -> float:
+        logs = log_softmax(features @ weights.T @ contrasts.T, axis=1)
+        return float(np.vdot(logs, observed) - np.vdot(weights, weights) / 2)
+
+    weights, value = np.zeros((k, width)), -np.inf
+    for _ in range(25):
+        chances = softmax(features @ weights.T @ contrasts.T, axis=1)
+        expected = chances @ contrasts
+        spreads = np.einsum("nc,ca,cb->nab", chances, contrasts, contrasts, optimize=True)
+        spreads -= expected[:, :, None] * expected[:, None]
+        hessian = np.eye(k * width).reshape(k, width, k, width)
+        for a, b in itertools.combinations_with_replacement(range(k), 2):
+            hessian[a, :, b] += (features.T * spreads[:, a, b]) @ features
+        factor = cho_factor(hessian.reshape(k * width, -1), check_finite=False)
+        errors = observed @ contrasts - expected
+        step = cho_solve(factor, (errors.T @ features - weights).ravel()).reshape(k, width)
+        while (reached := posterior(weights + step)) < value - 1e-9:
+            step /= 2
+        weights, gain, value = weights + step, reached - value, reached
+        if gain < 0.01:
+            break
+
+    root = solve_triangular(np.triu(factor[0]), np.eye(k * width)).reshape(k, width, -1)
+    shakes = root @ rng.standard_normal((k * width, DRAWS // 2))
+    drawn = (weights + sign * shake for shake in np.moveaxis(shakes, 2, 0) for sign in (1, -1))
+    draws = [softmax(at_test @ one.T @ contrasts.T, axis=1) for one in drawn]
+    # Leaving a row out moves its scores by one Newton step.
+    scores = features @ weights.T
+    for some in stretches(len(x), 500):
+        spread = np.moveaxis(features[some] @ root, 0, 1)
+        variances = spread @ spread.mT
+        moves = np.linalg.solve(
+            np.eye(k) - variances @ spreads[some], variances @ errors[some, :, None]
+        )
+        scores[some] -= moves[:, :, 0]
+    evidence = value - float(np.log(factor[0].diagonal()).sum())
+    return evidence, Belief(np.mean(draws, axis=0), softmax(scores @ contrasts.T, axis=1), draws)

@@ -1,0 +1,95 @@
+"""Getting sample weights to a scikit-learn learner, however it is wrapped, or saying why not."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import sklearn
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.metrics import get_scorer
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from ..core.arrays import Floats
+from ..core.errors import InputError
+
+WEIGHT = "sample_weight"
+
+
+def fit_weighted(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
+    """Fit a clone. Routing is switched on or off only within this call, as the estimator needs."""
+    model = clone(estimator)
+    if weights is None:
+        return model.fit(X, y)
+    keyword = _keyword(model)
+    # Under routing, the user may have asked for weights in a pipeline's other steps too.
+    routed = keyword is None or (
+        keyword != WEIGHT and sklearn.get_config()["enable_metadata_routing"]
+    )
+    with sklearn.config_context(enable_metadata_routing=routed):
+        if not routed:
+            return model.fit(X, y, **{keyword: weights})
+        _request(model, learner=True)
+        try:
+            return model.fit(X, y, sample_weight=weights)
+        except (UnsetMetadataPassedError, NotImplementedError) as error:
+            raise InputError(f"The weights cannot reach the learner: {error}") from error
+
+
+def check_reachable(estimator: Any) -> None:
+    """Raise now if weights could not reach the learner later."""
+    if _keyword(estimator) is None:
+        with sklearn.config_context(enable_metadata_routing=True):
+            _request(clone(estimator), learner=True)
+
+
+def _keyword(estimator: Any) -> str | None:
+    """How to spell the weights without routing, if that gets them everywhere they belong."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return (inner := _keyword(last)) and f"{name}__{inner}"
+    if isinstance(estimator, TransformedTargetRegressor):
+        return WEIGHT if estimator.regressor is None else _keyword(estimator.regressor)
+    return WEIGHT if hasattr(estimator, "fit") and has_fit_parameter(estimator, WEIGHT) else None
+
+
+def _request(estimator: Any, learner: bool) -> None:
+    """Fill in the requests that the user left unset: yes for learners and scorers, no for the rest."""
+    if isinstance(estimator, Pipeline):
+        for position, (_, step) in enumerate(estimator.steps, 1):
+            _request(step, learner and position == len(estimator.steps))
+        return
+    if not hasattr(estimator, "get_params"):
+        return
+    parts = list(_parts(list(estimator.get_params(deep=False).values())))
+    takes = has_fit_parameter(estimator, WEIGHT)
+    if learner and not takes and not parts:
+        raise InputError(
+            f"{type(estimator).__name__}.fit takes no sample_weight, so the weights cannot reach "
+            "the learner. Use one that does, or a function fit(X, y, weights) that resamples."
+        )
+    for part in parts:
+        _request(part, learner and hasattr(part, "predict"))
+    for method in ("fit", "score"):
+        if setter := getattr(estimator, f"set_{method}_request", None):
+            asked = getattr(estimator._get_metadata_request(), method).requests.get(WEIGHT, ...)
+            if asked is None:
+                setter(sample_weight=learner)
+            elif learner and method == "fit" and asked not in (True, ...):
+                raise InputError(
+                    f"{type(estimator).__name__} has set_fit_request(sample_weight={asked!r}), so "
+                    "the weights cannot reach it."
+                )
+    if isinstance(scoring := getattr(estimator, "scoring", None), str):
+        estimator.scoring = get_scorer(scoring).set_score_request(sample_weight=learner)
+
+
+def _parts(value: Any) -> Any:
+    """The estimators in a parameter's value: itself, a list of named ones, or a search's grid."""
+    if hasattr(value, "fit") and not isinstance(value, type):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _parts(item)

@@ -1,0 +1,201 @@
+"""A learner with its data: all that the ways of judging weights share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.utils import _safe_indexing
+from sklearn.utils.parallel import Parallel, delayed
+
+from ..core import checks
+from ..core.arrays import Array, Floats, Integers
+from ..core.errors import InputError
+from ..display.progress import track
+from .routing import check_reachable, fit_weighted
+
+# A mean over this many test rows is far more exact than any estimate of the gain.
+MOST_TEST_ROWS = 20_000
+_MOST_CLASSES = 20
+
+
+class Learner:
+    """A scikit-learn estimator, or a function `fit(X, y, weights) → predict`."""
+
+    def __init__(self, given: Any, seed: int, weighted: bool = True) -> None:
+        self.is_estimator = hasattr(given, "fit")
+        if not self.is_estimator and not callable(given):
+            raise InputError(
+                "The learner must be a scikit-learn estimator, or a function fit(X, y, weights) "
+                f"that returns a function predict(X); not {type(given).__name__}."
+            )
+        self.given = given
+        if self.is_estimator:
+            if weighted:
+                check_reachable(given)
+            # Fits with and without weights share their luck, and a verdict can be reproduced.
+            unset = (
+                k for k, v in given.get_params().items() if k.endswith("random_state") and v is None
+            )
+            self.given = clone(given).set_params(**dict.fromkeys(unset, seed))
+
+    def fit(self, X: Any, y: Array, weights: Floats | None) -> tuple[Callable[[Any], Any], Any]:
+        """A function that predicts, and one that gives class probabilities if there is one."""
+        if not self.is_estimator:
+            return self.given(X, y, np.ones(len(y)) if weights is None else weights), None
+        model = fit_weighted(self.given, X, y, weights)
+        return model.predict, getattr(model, "predict_proba", None)
+
+
+class Task:
+    """Labels are held as floats for regression, and as positions in `classes` otherwise.
+
+    Attributes:
+        unweighted: The predictions on the test rows of the model that has no weights.
+    """
+
+    def __init__(
+        self,
+        learner: Any,
+        X: Any,
+        y: Any,
+        X_test: Any,
+        kind: str | None,
+        random_state: Any,
+        n_jobs: int | None,
+    ) -> None:
+        if isinstance(random_state, np.random.RandomState):
+            random_state = random_state.randint(2**31)
+        self.seed = int(np.random.default_rng(random_state).integers(2**31))
+        self.learner, self.X, self.n_jobs = Learner(learner, self.seed), X, n_jobs
+        labels = _labels(y, length(X))
+        self.n, rows = len(labels), length(X_test)
+        if self.n < 10 or not rows:
+            raise InputError(
+                f"A verdict needs 10 training rows and a test row, not {self.n} and {rows}."
+            )
+        if rows > MOST_TEST_ROWS:
+            X_test = take(X_test, np.sort(self.rng("test").choice(rows, MOST_TEST_ROWS, False)))
+        self.X_test = X_test
+        predicted = np.ravel(self.learner.fit(X, labels, None)[0](X_test))
+        if kind is not None:
+            classifies = (
+                checks.choice("task", kind, ("regression", "classification")) != "regression"
+            )
+        elif self.learner.is_estimator:
+            classifies = is_classifier(learner)
+        else:
+            few = len(distinct := np.unique(labels)) <= _MOST_CLASSES
+            classifies = labels.dtype.kind not in "iuf" or (
+                few and np.isin(predicted, distinct).all()
+            )
+        self.classes = np.unique(labels) if classifies else None
+        self.y, self.unweighted = self.coded(labels), self.coded(predicted, length(X_test))
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream of random numbers that no other purpose disturbs."""
+        return np.random.default_rng([self.seed, *purpose.encode()])
+
+    def coded(self, labels: Any, rows: int | None = None) -> Array:
+        """Labels or predictions in this task's form."""
+        labels = np.ravel(labels)
+        if rows is not None and len(labels) != rows:
+            raise InputError(f"The learner gave {len(labels):,} predictions for {rows:,} rows.")
+        if self.classes is None:
+            return checks.matrix("Labels and predictions", labels)[:, 0]
+        if not np.isin(labels, self.classes).all():
+            raise InputError(
+                "The learner predicts values that are not classes. Pass task='regression'."
+            )
+        return np.searchsorted(self.classes, labels)
+
+    def predictions(
+        self,
+        weights: Floats | None,
+        at: Sequence[Any],
+        y: Array | None = None,
+        rows: Integers | None = None,
+    ) -> list[Array]:
+        """Fit, with other labels or on some rows if those are given, and predict on each table."""
+        X, y = self.X, self.y if y is None else y
+        if rows is not None:
+            X, y, weights = take(X, rows), y[rows], None if weights is None else weights[rows]
+        if weights is not None:
+            weights = weights / weights.mean() if weights.any() else None
+        seen = y if weights is None else y[weights > 0]
+        if self.classes is not None and (seen == seen[0]).all():
+            return [np.full(length(table), seen[0]) for table in at]
+        predict = self.learner.fit(X, y if self.classes is None else self.classes[y], weights)[0]
+        return [self.coded(predict(table), length(table)) for table in at]
+
+    def losses(self, predicted: Array, truth: Array) -> Floats:
+        """Squared or 0/1 errors. For classes, the truth may be rows × class probabilities."""
+        if self.classes is None:
+            return np.asarray(np.square(predicted - truth))
+        if truth.ndim == 1:
+            return np.asarray(predicted != truth, dtype=float)
+        return np.asarray(1 - truth[np.arange(len(truth)), predicted])
+
+    def folds(self, count: int) -> list[tuple[Integers, Integers]]:
+        """The rows to fit on and to hold out, with each class spread evenly."""
+        order = self.rng("folds").permutation(self.n)
+        if self.classes is not None:
+            order = order[np.argsort(self.y[order], kind="stable")]
+        held = [np.sort(order[k::count]) for k in range(min(count, self.n))]
+        return [(np.setdiff1d(order, rows, assume_unique=True), rows) for rows in held]
+
+    def out_of_fold(self, weights: Floats | None, count: int) -> Array:
+        """Each training row's prediction by a model that did not see it."""
+        if weights is None and count in self._unweighted_folds:
+            return self._unweighted_folds[count]
+        folds, predicted = self.folds(count), np.empty_like(self.y)
+
+        def held_out(fold: tuple[Integers, Integers]) -> Array:
+            return self.predictions(weights, [take(self.X, fold[1])], rows=np.sort(fold[0]))[0]
+
+        for (_, rows), values in zip(
+            folds, self.each(held_out, folds, "Cross-validating"), strict=True
+        ):
+            predicted[rows] = values
+        if weights is None:
+            self._unweighted_folds[count] = predicted
+        return predicted
+
+    def each(self, function: Callable[[Any], Any], items: Sequence[Any], doing: str) -> list[Any]:
+        """Map over items with `n_jobs`, showing progress."""
+        if self.n_jobs in (None, 1):
+            return track(map(function, items), doing, len(items))
+        jobs = Parallel(self.n_jobs, return_as="generator")(delayed(function)(i) for i in items)
+        return track(jobs, doing, len(items))
+
+    @cached_property
+    def _unweighted_folds(self) -> dict[int, Array]:
+        return {}
+
+
+def length(X: Any) -> int:
+    """The number of rows."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take(X: Any, rows: Integers) -> Any:
+    """Some rows, in the user's own type."""
+    return _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows)
+
+
+def _labels(y: Any, rows: int) -> Array:
+    import pandas as pd
+
+    labels = np.asarray(y)
+    if labels.shape not in ((rows,), (rows, 1)):
+        raise InputError(
+            f"y must be one label for each of {rows:,} rows, not the shape {labels.shape}."
+        )
+    if (missing := pd.isna(labels.ravel())).any():
+        raise InputError(
+            f"y is missing in row {missing.argmax()} (counting from 0). Drop such rows."
+        )
+    return labels.ravel()

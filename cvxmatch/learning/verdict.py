@@ -1,0 +1,73 @@
+"""The answer to "should I weight?"."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass
+
+ASSUMPTION = "This assumes that y depends on X in the same way in the training and the test data."
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    """Whether weights are expected to lower a learner's test error.
+
+    Attributes:
+        helps: The decision.
+        gain: The estimated drop in test error: squared error, or the share misclassified.
+        standard_error: The uncertainty of that estimate, if the assumption holds.
+        error: The estimated test error without weights.
+        method: The method that was asked for.
+        trust: Under "auto", the surrogate's share in the estimate; cross-validation has the rest.
+        votes: For artificial targets, how many favoured weighting, out of `targets`.
+        match_benefit, sample_loss: For artificial targets, the paper's split of the gain.
+    """
+
+    helps: bool
+    gain: float
+    standard_error: float
+    error: float
+    method: str
+    trust: float | None = None
+    votes: int | None = None
+    targets: int | None = None
+    match_benefit: float | None = None
+    sample_loss: float | None = None
+    assumption: str = ASSUMPTION
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The gain, give or take two standard errors."""
+        return self.gain - 2 * self.standard_error, self.gain + 2 * self.standard_error
+
+    @property
+    def too_close(self) -> bool:
+        """Whether that interval holds zero."""
+        return abs(self.gain) <= 2 * self.standard_error
+
+    @property
+    def headline(self) -> str:
+        """The decision in a few words."""
+        if self.too_close:
+            return f"Too close to call; it leans {'toward' if self.helps else 'against'} weighting."
+        return "Weight." if self.helps else "Do not weight."
+
+    def __bool__(self) -> bool:
+        return self.helps
+
+    def __repr__(self) -> str:
+        change = "lower" if self.gain > 0 else "raise"
+        words = [
+            f"By {self.method}, the weights would {change} the test error by {abs(self.gain):.3g} "
+            f"± {2 * self.standard_error:.2g}, from about {self.error:.3g}."
+        ]
+        if self.trust is not None:
+            words.append(
+                f"The surrogate counts for {self.trust:.0%}, and cross-validation for the rest."
+            )
+        if self.votes is not None:
+            words.append(
+                f"{self.votes:,} of {self.targets:,} targets vote for weighting; the match benefit "
+                f"is {self.match_benefit:.3g} and the sample loss {self.sample_loss:.3g}."
+            )
+        return f"{self.headline}\n{textwrap.fill(' '.join([*words, self.assumption]), 80)}"
