@@ -122,7 +122,7 @@ class ArtificialTargets(Method):
         return float((drops - task.losses(plain, weighted)).mean())
 
     def _scores(self, task: Task, shuffled: Array, rng: np.random.Generator) -> Floats:
-        """A random function on the training rows and then the test rows: one column, or one a class."""
+        """A random function on the training, then the test rows: one column, or one a class."""
         tables = task.X, task.X_test
         if self.generator is not None:
             function = self.generator(rng)

@@ -56,7 +56,7 @@ def _keyword(estimator: Any) -> str | None:
 
 
 def _request(estimator: Any, learner: bool) -> None:
-    """Fill in the requests that the user left unset: yes for learners and scorers, no for the rest."""
+    """Fill in requests that the user left unset: yes for learners and scorers, no for the rest."""
     if isinstance(estimator, Pipeline):
         for position, (_, step) in enumerate(estimator.steps, 1):
             _request(step, learner and position == len(estimator.steps))

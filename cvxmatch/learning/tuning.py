@@ -126,16 +126,20 @@ def default_problem(X: Any, X_test: Any, on: Any) -> Matching:
             "X and the test inputs must be tables of the same kind, with the same columns. If X "
             "has passed through a pipeline's steps, put the whole pipeline inside the estimator."
         )
-    if on is None:
-        on = [
-            name
-            for name in train.names
-            if (train[name].kind in ORDERED and not train[name].categorical)
-            or len(train[name].coded.levels) <= len(train) / 5
-        ]
-        if not on:
-            raise InputError("X has no column of numbers or categories to match. Pass problem=.")
+    if on is None and not (on := matchable(X)):
+        raise InputError("X has no column of numbers or categories to match. Pass problem=.")
     return Matching(train.native, test.native, on)
+
+
+def matchable(X: Any) -> list[Any]:
+    """The columns of numbers, dates or categories: not free text, nor names."""
+    table = as_table(X, "X")
+    return [
+        name
+        for name in table.names
+        if (table[name].kind in ORDERED and not table[name].categorical)
+        or len(table[name].coded.levels) <= len(table) / 5
+    ]
 
 
 def _candidates(

@@ -1,13 +1,16 @@
 """`cvxmatch demo`: the whole idea on real data, in one screen."""
 
+from typing import Any
+
 from ..console import out, say
 
 ON = ["temp", "dewp", "origin"]
+FEATURES = ["temp", "dewp"]
 BINS = 5
 
 
 def demo() -> None:
-    """Weight the weather of January to November to resemble December's."""
+    """Weight the weather of January to November to resemble December's, and judge the weights."""
     import cvxmatch as cm
 
     from ..agreement import Run, require_agreement
@@ -35,3 +38,26 @@ def demo() -> None:
     say("Solved twice: by the fast path, and as written in CVXPY", "bold")
     say()
     require_agreement(fast, run("cvxpy"))
+    say()
+    _judge(train, december, fast.solution.weights)
+
+
+def _judge(train: Any, december: Any, weights: Any) -> None:
+    from sklearn.linear_model import LinearRegression
+
+    import cvxmatch as cm
+
+    X, y, X_test = train[FEATURES], train["humid"], december[FEATURES]
+    say("Should a linear model of humid ~ temp + dewp use these weights?", "bold")
+    say()
+    say("  cm.should_weight(LinearRegression(), X, y, X_december, weights)", "cyan")
+    say()
+    say(str(cm.should_weight(LinearRegression(), X, y, X_test, weights, random_state=0)))
+    say()
+    plain, weighted = (
+        ((LinearRegression().fit(X, y, w).predict(X_test) - december["humid"]) ** 2).mean()
+        for w in (None, weights)
+    )
+    say("The verdict saw none of December's labels. The true mean squared error there is")
+    say(f"{plain:.1f} without the weights and {weighted:.1f} with them.")
+    say("This case was picked as an illustration: weights often gain less, or do harm.")

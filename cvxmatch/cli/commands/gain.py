@@ -1,0 +1,152 @@
+"""`cvxmatch gain`: would weights lower a model's test error?"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ...core import checks
+from ...core.errors import InputError
+from .. import options
+from ..console import note, say
+
+EXAMPLES = """\
+cvxmatch gain train.csv test.csv --label humid --features temp,dewp
+
+cvxmatch gain train.csv test.csv --label churn --features age,plan --on region --model boosting
+"""
+
+
+class Model(StrEnum):
+    LINEAR = "linear"
+    BOOSTING = "boosting"
+    FOREST = "forest"
+
+
+def _option(metavar: str, text: str, **limits: Any) -> Any:
+    return typer.Option(metavar=metavar, help=text, **limits)
+
+
+def gain(
+    train: options.Train,
+    test: Annotated[
+        Path,
+        typer.Argument(
+            metavar="TEST", help="The rows to predict, with no labels.", exists=True, dir_okay=False
+        ),
+    ],
+    label: Annotated[str, _option("COLUMN", "What to predict.")],
+    features: Annotated[list[str], _option("A,B", "What to predict it from.")],
+    on: Annotated[list[str] | None, _option("A,B", "What to match. Default: the features.")] = None,
+    model: Annotated[Model, _option("NAME", "linear, boosting or forest.")] = Model.LINEAR,
+    strength: Annotated[
+        float | None, _option("S", "How hard to match; inf is exactly. Default: tuned.")
+    ] = None,
+    bins: Annotated[
+        int | None, _option("N", "Bins for numbers. Default: tuned, or 10 with --strength.")
+    ] = None,
+    method: Annotated[
+        str, _option("NAME", "auto, surrogate, iwcv or artificial_targets.")
+    ] = "auto",
+    seed: Annotated[int, _option("N", "The same seed gives the same verdict.", min=0)] = 0,
+    jobs: Annotated[int, _option("N", "Processes for refitting the model.", min=1)] = 1,
+    labels: options.Labels = None,
+    dates: options.Dates = None,
+    decimal: options.Decimal = None,
+    encoding: options.Encoding = None,
+) -> None:
+    """Estimate whether weighting TRAIN to resemble TEST lowers a model's error on TEST.
+
+    A label of text, of two values, or named in --labels is a class; any other is a number.
+    Exit status: 0 whichever the verdict; 1 the match is infeasible; 2 bad input.
+    """
+    import pandas as pd
+
+    import cvxmatch as cm
+
+    from ...learning import encoding as inputs
+    from ...learning import tuning
+    from ..files.columns import Reader
+    from ..files.reading import read_table
+
+    tables = read_table(train, encoding), read_table(test, encoding)
+
+    def titles(option: list[str] | None) -> list[str]:
+        return list(dict.fromkeys(tables[0].column(name).title for name in options.names(option)))
+
+    seen, matched, cells = titles(features), titles(on), tables[0].column(label)
+    if not seen:
+        raise InputError("Name at least one column with --features.")
+    if cells.title in seen + matched:
+        raise InputError(f"{cells.title!r} is the label, so it cannot be in --features or --on.")
+    reader = Reader(decimal, dates, titles(labels))
+    y, classifies = _answers(reader, cells)
+    read = {
+        name: reader.read(name, [table.column(name) for table in tables])
+        for name in dict.fromkeys(seen + matched)
+    }
+    ours, theirs = (pd.DataFrame({name: read[name][k] for name in read}) for k in (0, 1))
+    x, x_test = inputs.encode(ours[seen], theirs[seen])
+    matched = matched or tuning.matchable(ours[seen])
+    if not matched:
+        raise InputError("No feature holds numbers or categories. Say what to match with --on.")
+    if left := [name for name in seen if not on and name not in matched]:
+        note(f"Not matched, since their values rarely repeat: {', '.join(left)}.")
+
+    usual_bins = tuning.BINS if strength is None else [10]
+    best = cm.tune(
+        _learner(model, classifies),
+        x,
+        y,
+        x_test,
+        problem=cm.Matching(ours, theirs, matched),
+        strengths=(
+            tuning.STRENGTHS
+            if strength is None
+            else [checks.amount("--strength", strength, infinite=True)]
+        ),
+        bins=usual_bins if bins is None else [bins],
+        method=method,
+        random_state=seed,
+        n_jobs=jobs,
+    )
+    error = "share misclassified" if classifies else "mean squared error"
+    say(f"{cells.title} ~ {' + '.join(seen)} ({model}; {error})", "bold")
+    say(f"Matching {len(ours):,} rows to {len(theirs):,} on {', '.join(matched)}.\n")
+    say(str(best))
+
+
+def _answers(reader: Any, cells: Any) -> tuple[Any, bool]:
+    """The label column's values, and whether they are classes."""
+    from ..files.spellings import MISSING
+
+    [y] = reader.read(cells.title, [cells])
+    if y.isna().any():
+        gap = cells.first(MISSING) or f"Column {cells.title!r} has a missing value"
+        raise InputError(f"{gap}. Every row of TRAIN needs a label.")
+    if y.dtype.kind in "mM":
+        raise InputError(f"Column {cells.title!r} holds dates. A label is a number or a class.")
+    if y.dtype.kind in "iuf" and y.nunique() != 2:
+        return reader.amounts_in(cells), False
+    if not 2 <= y.nunique() <= len(y) / 2:
+        raise InputError(
+            f"Column {cells.title!r} has {y.nunique():,} distinct values in {len(y):,} rows. "
+            "There must be two or more classes, which repeat."
+        )
+    return y.factorize(sort=True)[0], True
+
+
+def _learner(model: Model, classifies: bool) -> Any:
+    from sklearn import ensemble, linear_model
+
+    if model is Model.LINEAR:
+        if classifies:
+            return linear_model.LogisticRegression(max_iter=1000)
+        return linear_model.LinearRegression()
+    if model is Model.BOOSTING:
+        if classifies:
+            return ensemble.HistGradientBoostingClassifier()
+        return ensemble.HistGradientBoostingRegressor()
+    forest = ensemble.RandomForestClassifier if classifies else ensemble.RandomForestRegressor
+    return forest(50, min_samples_leaf=3)
