@@ -16,6 +16,9 @@ from .proof import SLACK, prove
 from .regions import Simplex
 from .solvers.newton import newton
 
+# An expected error and its standard error.
+Estimate = tuple[float, float]
+
 RESTARTS = 24
 # Random draws cannot tell errors apart more finely than this share, plus three standard errors.
 _RESOLUTION = 0.01
@@ -113,13 +116,15 @@ def best_design(design: Design, region: Simplex, p: Floats) -> Best:
 
 
 def statistical(
-    p: Floats, errors: Floats, rivals: Sequence[Floats], region: Simplex, tol: float
+    p: Floats, error: Estimate, rivals: Sequence[Estimate], region: Simplex, tol: float
 ) -> DualCertificate:
-    """Compare a distribution's errors on fresh draws with those of its rivals. This is no proof."""
+    """Compare a distribution's error with those of its rivals. This is no proof."""
     worst, violation = _worst(region, p)
-    value, rival = float(errors.mean()), min(rivals, key=lambda drawn: drawn.mean())
-    excess, noise = value - rival.mean(), math.sqrt((errors.var() + rival.var()) / len(errors))
-    optimal = bool(excess <= _RESOLUTION * abs(value) + 3 * noise)
+    value, rival = error[0], min(rivals)
+    excess, noise = value - rival[0], math.hypot(error[1], rival[1])
+    # An error near zero is no scale, so a tenth of the gain over the worst rival stands in.
+    scale = max(abs(value), (max(rivals)[0] - value) / 10)
+    optimal = bool(excess <= _RESOLUTION * scale + 3 * noise)
     return DualCertificate(
         violation <= tol,
         optimal,
@@ -128,8 +133,8 @@ def statistical(
         -math.inf,
         worst if optimal or violation > tol else "the error",
         tol,
-        f"a statistical test on {len(errors):,} fresh draws",
-        shortfall=float(excess / (abs(value) or 1)),
+        "a statistical test on fresh draws" if noise else "a comparison with a longer run",
+        shortfall=float(excess / (scale or 1)),
     )
 
 

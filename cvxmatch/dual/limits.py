@@ -6,7 +6,8 @@ import math
 
 from ..core.errors import InputError
 from .lattice import size
-from .learners import Learner, Linear
+from .learners import Learner
+from .regression import Linear
 
 # Numbers held at once while listing and proving: about 1.6 GB.
 MOST_NUMBERS = 1.2e8

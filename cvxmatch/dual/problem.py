@@ -15,7 +15,7 @@ from ..core import checks
 from ..core.arrays import Floats, Integers
 from ..core.certificate import TOL
 from ..core.errors import InputError
-from . import learners, limits, solving
+from . import learners, limits, regression, solving
 from .certificate import DualCertificate
 from .lattice import Lattice
 from .objectives import Design, Polynomial
@@ -29,7 +29,9 @@ if TYPE_CHECKING:
     from ..core.declared import Declared
     from .solvers.gp import Posynomial
 
-_LEARNERS = {"ridge": learners.Ridge, "minimum_norm": learners.MinimumNorm}
+_LEARNERS = {"ridge": regression.Ridge, "minimum_norm": regression.MinimumNorm}
+# It tells another problem's p, which is a mistake, from a variable of the user's own.
+_MARK = "_is_dual_distribution"
 
 
 class DualDistribution:
@@ -78,8 +80,6 @@ class DualDistribution:
         """
         recipe = dict(locals())
         z = checks.matrix("features", features)
-        if not z.any():
-            raise InputError("The features are all zero, so there is nothing to learn.")
         test = checks.distribution("test_distribution", test_distribution, len(z))
         variances = checks.amount("noise", noise), checks.amount("prior", prior)
         model = _LEARNERS[checks.choice("learner", learner, _LEARNERS)](z, test, *variances)
@@ -164,7 +164,9 @@ class DualDistribution:
         """The positive CVXPY variable of the distribution, for `subject_to`."""
         import cvxpy as cp
 
-        return self._shared.setdefault("p", cp.Variable(self.d, pos=True, name="p"))
+        variable: cp.Variable = self._shared.setdefault("p", cp.Variable(self.d, "p", pos=True))
+        setattr(variable, _MARK, True)
+        return variable
 
     def subject_to(self, *constraints: Any) -> DualDistribution:
         """A new problem with more convex constraints on `p`."""
@@ -172,7 +174,8 @@ class DualDistribution:
 
         problem = copy.copy(self)
         problem._declared = (self._declared or Declared({})).subject_to(constraints)
-        if constraints and all(leaf is not self.p for leaf in problem._declared.leaves):
+        ours = [leaf is self.p for leaf in problem._declared.leaves if hasattr(leaf, _MARK)]
+        if problem._declared.constraints and not (ours and all(ours)):
             raise InputError("These constraints do not use this problem's own variable, problem.p.")
         return problem
 
@@ -249,7 +252,9 @@ class DualDistribution:
         return cp.Problem(program.objective, [*program.constraints, tie.set_label("p")])
 
     def _made(self, constructor: str, arguments: dict[str, Any]) -> DualDistribution:
-        self._recipe = constructor, {k: v for k, v in arguments.items() if k != "cls"}
+        # Copies, so that `replace` is not swayed by what happens to the user's arrays.
+        kept = {k: v if callable(v) else copy.copy(v) for k, v in arguments.items() if k != "cls"}
+        self._recipe = constructor, kept
         return self
 
     def _distribution(self, p: Any, name: str) -> Floats:
@@ -289,7 +294,7 @@ class DualDistribution:
         return Posynomial(self._polynomial.lattice.counts[-1], self._polynomial.errors, region)
 
     def _design(self, region: Simplex) -> Design:
-        if not isinstance(self._learner, learners.Linear):
+        if not isinstance(self._learner, regression.Linear):
             raise InputError(
                 "The method 'large_sample' is for linear regression. Use 'stochastic'."
             )

@@ -60,6 +60,9 @@ def prove(polynomial: Polynomial, point: Point, *, anywhere: bool, branch: bool)
         values = errors[at_corners]
         if anywhere and values.min() < enough:
             return Verdict(False, least, corners[np.unravel_index(values.argmin(), values.shape)])
+        tangent = point.value + (corners - point.p) @ point.gradient
+        if (values < np.minimum(tangent - SLACK * point.scale, enough)).any():
+            break  # A corner fails both tests, and no halving will change that.
         left = np.flatnonzero(errors.min(axis=0) < enough)
         left = left[~_definite(remainders[:, left], d).all(axis=0)]
         if not len(left):

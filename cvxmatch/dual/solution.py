@@ -11,6 +11,7 @@ import numpy as np
 
 from ..core import checks
 from ..core.arrays import Array, Floats
+from ..core.errors import InputError
 from ..core.history import History
 from ..display import text
 from .certificate import DualCertificate
@@ -84,6 +85,11 @@ class DualSolution:
         not give that gain, and hurts a well-specified model.
         """
         named = columns if columns is None or isinstance(columns, list | tuple) else [columns]
+        width = self.problem.points.size // self.problem.d
+        if named is not None and len(named) != width:
+            raise InputError(
+                f"The points have {width} column{'s' * (width > 1)}, not {len(named)}."
+            )
         return self.problem._space.margins(self.p, named)
 
     @cached_property

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,11 +14,12 @@ from ..core.arrays import Floats
 from ..core.errors import ConvergenceError, InputError
 from ..core.history import History
 from .certificate import DualCertificate, best_design, search, starts, statistical
-from .learners import Linear
 from .regions import Simplex
+from .regression import Linear
 from .solution import DualSolution
 from .solvers import large_sample as design_solvers
 from .solvers.multiplicative import multiplicative
+from .solvers.newton import newton
 from .solvers.stochastic import stochastic
 
 if TYPE_CHECKING:
@@ -31,6 +34,7 @@ METHODS = {
 }
 # With this many draws for each feature, the large-sample limit is near the truth.
 _LARGE_SAMPLE = 50
+_STARTS = 4
 
 
 def solve(
@@ -52,9 +56,11 @@ def solve(
         learner = problem._learner
         if isinstance(learner, Linear) and problem.n >= _LARGE_SAMPLE * learner.k:
             limit = {name: value for name, value in options.items() if name != "random_state"}
-            solution = solve(problem, "large_sample", tol, start, limit)
-            if solution.error <= solution.matched_error:
-                return solution
+            with suppress(ConvergenceError, InputError):  # The next method has fewer limits.
+                solution = solve(problem, "large_sample", tol, start, limit)
+                matched_is_allowed = problem._region().holds(problem.test_distribution)
+                if solution.error <= solution.matched_error or not matched_is_allowed:
+                    return solution
         method = "stochastic"
     checks.no_other(
         options, ["tol", "max_iter", "start", *METHODS[method]], f"The method {method!r}"
@@ -82,8 +88,8 @@ def verify(problem: DualDistribution, p: Floats, tol: float) -> DualCertificate:
         return search(polynomial, region, nearest, History()).judge(
             p, polynomial.at(nearest).value, region, tol
         )
-    rival = problem.solve().p
-    return statistical(p, problem._draw_errors(nearest), [problem._draw_errors(rival)], region, tol)
+    rival = problem._estimate(problem.solve().p)
+    return statistical(p, problem._estimate(nearest), [rival], region, tol)
 
 
 Found = tuple[Floats, DualCertificate]
@@ -106,16 +112,21 @@ def _restarting(
     region: Simplex,
     first: Floats,
     tol: float,
-    descend: Callable[[Floats], Floats],
+    descend: Callable[[Floats, float], Floats],
 ) -> Found:
     """Run a local method from one start after another. The fast path only sets the mark to meet."""
     polynomial = problem._polynomial
     best = search(polynomial, region, first, History())
-    for start in starts(first, region):
-        p = descend(start)
+    # The best basin may be too narrow for a random start to hit, so the last start is beside it.
+    beside = 0.999 * best.point.p + 0.001 * region.near(first)
+    for start in [*islice(starts(first, region), _STARTS), beside]:
+        p = descend(start, best.point.value + tol / 10 * best.point.scale)
         certificate = best.judge(p, polynomial.at(p).value, region, tol)
         # Another start can help a run that ended in another basin, but not one that was cut short.
-        if certificate.ok or region.gap(polynomial.at(p)) > certificate.gap:
+        if certificate.ok:
+            break
+        bottom = newton(polynomial, region, p, History())
+        if best.judge(bottom.p, bottom.value, region, tol / 2).ok:
             break
     return p, certificate
 
@@ -132,7 +143,11 @@ def _by_multiplicative(
         raise InputError("The method 'multiplicative' cannot handle constraints. Use 'newton'.")
     polynomial = problem._polynomial
     return _restarting(
-        problem, region, first, tol, lambda p: multiplicative(polynomial, p, tol, history, **limit)
+        problem,
+        region,
+        first,
+        tol,
+        lambda p, _: multiplicative(polynomial, p, tol, history, **limit),
     )
 
 
@@ -144,10 +159,13 @@ def _by_gp(
     history: History,
     **options: Any,
 ) -> Found:
-    from .solvers.gp import gp
+    from .solvers.gp import check_solver, gp
 
+    check_solver(options.get("solver"))
     posynomial = problem._posynomial(region)
-    return _restarting(problem, region, first, tol, lambda p: gp(posynomial, p, history, **options))
+    return _restarting(
+        problem, region, first, tol, lambda p, enough: gp(posynomial, p, enough, history, **options)
+    )
 
 
 def _by_large_sample(
@@ -188,12 +206,12 @@ def _by_stochastic(
     start = region.near((first + 1 / problem.d) / 2)
     p = stochastic(learner, region, n, start, rng, history, **limit)
     # If the run had settled, more steps gain nothing. And it must not lose to the matched one.
-    rivals = [problem._draw_errors(stochastic(learner, region, n, p, rng, History(), 20))]
+    rivals = [problem._estimate(stochastic(learner, region, n, p, rng, History(), 20))]
     if region.holds(matched := problem.test_distribution):
-        rivals.append(problem._draw_errors(matched))
+        rivals.append(problem._estimate(matched))
         if problem._estimate(matched)[0] < problem._estimate(p)[0]:
             p = matched.copy()
-    return p, statistical(p, problem._draw_errors(p), rivals, region, tol)
+    return p, statistical(p, problem._estimate(p), rivals, region, tol)
 
 
 _ROUTES: dict[str, Callable[..., Found]] = {

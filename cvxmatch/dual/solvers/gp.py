@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 
 import cvxpy as cp
@@ -10,6 +11,7 @@ from scipy.special import gammaln
 
 from ...core import conic
 from ...core.arrays import Floats, Integers
+from ...core.errors import InputError
 from ...core.history import History
 from ..declaring import Constrained
 from ..formulation import geometric_program
@@ -44,47 +46,68 @@ class Posynomial:
         unequal, equal = self.linear
         return bool((unequal @ p <= 1e-10).all() and (abs(equal @ p) <= 1e-10).all())
 
-    def program(self, anchor: Floats, u: cp.Variable) -> cp.Problem:
+    def program(self, anchor: Floats, u: cp.Variable, faint: float = 1e-30) -> cp.Problem:
         """The geometric program on the points where the anchor is positive."""
         terms, drawn = self.terms(anchor), anchor > 0
-        kept = terms > 1e-30 * terms.max()
+        # Each point keeps its larger terms, however rare it is, or it would grow without bound.
+        holding = self.counts[:, drawn] > 0
+        largest = (terms[:, None] * holding).max(axis=0)
+        kept = (holding & (terms[:, None] > faint * largest)).any(axis=1)
         unequal, equal = (rows[:, drawn] for rows in self.linear)
         return geometric_program(
             u, anchor[drawn], self.counts[kept][:, drawn], terms[kept], unequal, equal
         )
 
 
+def check_solver(solver: str | None) -> None:
+    """Refuse a solver that cannot take a geometric program."""
+    for name in conic.solvers(solver):
+        interface = cp.reductions.solvers.defines.SOLVER_MAP_CONIC.get(name)
+        if interface is None or cp.ExpCone not in interface.SUPPORTED_CONSTRAINTS:
+            raise InputError(f"{name} has no exponential cones. Use CLARABEL, ECOS or SCS.")
+
+
 def gp(
-    f: Posynomial, start: Floats, history: History, max_iter: int = 200, solver: str | None = None
+    f: Posynomial,
+    start: Floats,
+    enough: float,
+    history: History,
+    max_iter: int = 200,
+    solver: str | None = None,
 ) -> Floats:
-    """Solve, renormalise and anchor again, until the error stops falling."""
+    """Solve, renormalise and anchor again, until the error is low enough or stops falling."""
     p, value, previous = start, f(start), start
     for _ in range(max_iter):
         history.add(value, math.nan, 0.0)
-        moved = _solve(f, p, solver) if f.terms(p).any() else None
-        if moved is None:
+        if value <= enough or not f.terms(p).any():
             break
+        moved = _solve(f, p, solver)
         # Steps zigzag, so the path over the last two is extended as well.
-        best = _extend(f, previous, _extend(f, p, moved))
-        best = _mend_support(f, best)
+        best = _mend_support(f, _extend(f, previous, _extend(f, p, moved)))
         previous, p, drop, value = p, best, value - f(best), f(best)
         if drop <= 1e-9 * abs(value):
             break
     return p
 
 
-def _solve(f: Posynomial, anchor: Floats, solver: str | None) -> Floats | None:
+def _solve(f: Posynomial, anchor: Floats, solver: str | None) -> Floats:
+    """The next anchor. Faint terms slow a solver, or derail it; leaving out too many misleads."""
     u = cp.Variable(np.count_nonzero(anchor), pos=True)
-    for attempt in conic.attempts(f.program(anchor, u), solver, gp=True):
-        if attempt.solved and np.isfinite(u.value).all():
-            p = anchor.copy()
-            p[anchor > 0] *= u.value
-            p /= p.sum()
-            if not f.allows(p) and isinstance(f.region, Constrained):
-                p = f.region.project(p) * (anchor > 0)
-            if f(p) <= f(anchor) + 1e-9 * abs(f(anchor)):
-                return p
-    return None
+    # On these programs ECOS is the fastest, where it is installed.
+    names = sorted(conic.solvers(solver), key=lambda name: name != "ECOS")
+    for name, faint in itertools.product(names, (1e-7, 1e-11, 1e-4)):
+        # An anchor need only be lower than the last, so SCS is spared its slow last digits.
+        limit = 1000 if name == "SCS" else None
+        for attempt in conic.attempts(f.program(anchor, u, faint), name, limit, gp=True):
+            if attempt.solved and np.isfinite(u.value).all():
+                p = anchor.copy()
+                p[anchor > 0] *= u.value
+                p /= p.sum()
+                if not f.allows(p) and isinstance(f.region, Constrained):
+                    p = f.region.project(p) * (anchor > 0)
+                if f(p) <= f(anchor) + 1e-9 * abs(f(anchor)):
+                    return p
+    return anchor
 
 
 def _extend(f: Posynomial, before: Floats, after: Floats) -> Floats:
