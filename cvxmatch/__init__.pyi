@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import testing as testing
 from .core.certificate import Certificate as Certificate
 from .core.certificate import verify as verify
 from .core.errors import ConvergenceError as ConvergenceError
@@ -33,3 +34,4 @@ from .tables.terms import Bins as Bins
 from .tables.terms import Cross as Cross
 from .tables.terms import Levels as Levels
 from .tables.terms import Mean as Mean
+from .testing.comparison import compare as compare

@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from .commands import dual, gain
+from .commands import cases, dual, gain, verify
 from .commands.demo import demo
 from .commands.match import EXAMPLES, match
 from .console import expected_failures
@@ -23,6 +23,8 @@ app = typer.Typer(
 app.command(epilog=EXAMPLES, no_args_is_help=True)(expected_failures()(match))
 app.command(epilog=dual.EXAMPLES, no_args_is_help=True)(expected_failures()(dual.dual))
 app.command(epilog=gain.EXAMPLES, no_args_is_help=True)(expected_failures()(gain.gain))
+app.command(epilog=verify.EXAMPLES, no_args_is_help=True)(expected_failures()(verify.verify))
+app.command(epilog=cases.EXAMPLES, no_args_is_help=True)(expected_failures()(cases.cases))
 app.command()(expected_failures()(demo))
 
 

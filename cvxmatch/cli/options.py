@@ -1,7 +1,10 @@
 """The arguments and options that state a matching problem, for any command that takes one."""
 
 import csv
-from collections.abc import Iterable
+import functools
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,7 +24,8 @@ class DecimalMark(StrEnum):
     COMMA = "comma"
 
 
-def _file(metavar: str, text: str) -> Any:
+def file(metavar: str, text: str) -> Any:
+    """An argument that names a file."""
     return typer.Argument(metavar=metavar, help=text, exists=True, dir_okay=False)
 
 
@@ -31,8 +35,8 @@ def _option(panel: str, metavar: str, text: str) -> Any:
 
 _WHAT, _WEIGHTS, _SOLVING, _READING = "What to match", "Weights", "Solving", "Reading files"
 
-Train = Annotated[Path, _file("TRAIN", "The rows to weight: CSV or Parquet.")]
-Target = Annotated[Path, _file("TARGET", "Rows to resemble, or their margins as JSON.")]
+Train = Annotated[Path, file("TRAIN", "The rows to weight: CSV or Parquet.")]
+Target = Annotated[Path, file("TARGET", "Rows to resemble, or their margins as JSON.")]
 
 On = Annotated[
     list[str] | None,
@@ -63,7 +67,7 @@ Total = Annotated[
 
 Method = Annotated[str, _option(_SOLVING, "NAME", "auto, newton, jacobi or cvxpy.")]
 Solver = Annotated[str | None, _option(_SOLVING, "NAME", "CVXPY's solver: CLARABEL, ECOS or SCS.")]
-Tol = Annotated[float | None, _option(_SOLVING, "T", "The certificate's tolerance. Default: 1e-6.")]
+Tol = Annotated[float, _option(_SOLVING, "T", "The certificate's tolerance.")]
 
 Labels = Annotated[
     list[str] | None,
@@ -79,6 +83,41 @@ Decimal = Annotated[
 Encoding = Annotated[
     str | None, _option(_READING, "NAME", "Of CSV files that are not UTF-8, such as cp1252.")
 ]
+
+
+@dataclass(frozen=True)
+class Matching:
+    """The options that state a matching problem."""
+
+    on: On = None
+    mean: Mean = None
+    cross: Cross = None
+    bins: Bins = 10
+    strength: Strength = None
+    distance: Distance = "quadratic"
+    bounds: Bounds = "0,inf"
+    base_weights: BaseWeights = None
+    target_weights: TargetWeights = None
+    total: Total = None
+    labels: Labels = None
+    dates: Dates = None
+    decimal: Decimal = None
+    encoding: Encoding = None
+
+
+def gathered(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `Matching`, which it receives as its first argument."""
+    _, *own = inspect.signature(command).parameters.values()
+    shared = inspect.signature(Matching).parameters
+
+    @functools.wraps(command)
+    def gathering(**given: Any) -> None:
+        command(Matching(**{name: given.pop(name) for name in shared}), **given)
+
+    parameters = [*own, *shared.values()]
+    gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathering
 
 
 def names(options: Iterable[str] | None) -> list[str]:

@@ -15,6 +15,7 @@ from .files.columns import Reader
 from .files.margins import Margin, read_margins
 from .files.reading import read_table
 from .files.table import Table
+from .options import Matching, bounds, names, total
 
 
 @dataclass(frozen=True)
@@ -55,21 +56,26 @@ class Columns:
         return [*self.on, *(cm.Cross(*cross) for cross in self.crosses), *map(cm.Mean, self.means)]
 
 
-def read_problem(
-    train: Table,
-    target: Path,
-    columns: Columns,
-    *,
-    encoding: str | None = None,
-    decimal: str | None = None,
-    dates: str | None = None,
-    **options: Any,
-) -> cm.Matching:
-    """Match a table to a file of rows or of margins. The other options are `Matching`'s."""
-    columns = columns.as_titled_in(train)
+def read_problem(train: Table, target: Path, stated: Matching) -> cm.Matching:
+    """Match a table to a file of rows or of margins."""
+    columns = Columns(
+        on=names(stated.on),
+        means=names(stated.mean),
+        crosses=[names([cross]) for cross in stated.cross or ()],
+        labels=names(stated.labels),
+        base_weights=stated.base_weights,
+        target_weights=stated.target_weights,
+    ).as_titled_in(train)
+    options: dict[str, Any] = {
+        "bins": stated.bins,
+        "strength": stated.strength,
+        "distance": stated.distance,
+        "bounds": bounds(stated.bounds),
+        "total": total(stated.total),
+    }
     if both := set(columns.labels) & set(columns.means):
         raise InputError(f"Column {both.pop()!r} is in --labels, so it has no --mean.")
-    reader = Reader(decimal, dates, columns.labels, amounts=columns.means)
+    reader = Reader(stated.decimal, stated.dates, columns.labels, amounts=columns.means)
     if columns.base_weights is not None:
         options["base_weights"] = reader.amounts_in(train.column(columns.base_weights)).to_numpy()
 
@@ -81,7 +87,7 @@ def read_problem(
 
     if not columns.matched():
         raise InputError("Name the columns to match with --on, --mean or --cross.")
-    table = read_table(target, encoding)
+    table = read_table(target, stated.encoding)
     if columns.target_weights is not None:
         weights = reader.amounts_in(table.column(columns.target_weights))
         options["target_weights"] = weights.to_numpy()

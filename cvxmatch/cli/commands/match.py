@@ -17,7 +17,9 @@ cvxmatch match survey.csv census.json --distance entropy --bounds 0.2,5
 """
 
 
+@options.gathered
 def match(
+    stated: options.Matching,
     train: options.Train,
     target: options.Target,
     output: Annotated[
@@ -36,23 +38,9 @@ def match(
     verify: Annotated[
         bool, typer.Option("--verify", help="Solve again through CVXPY, and compare.")
     ] = False,
-    on: options.On = None,
-    mean: options.Mean = None,
-    cross: options.Cross = None,
-    bins: options.Bins = 10,
-    strength: options.Strength = None,
-    distance: options.Distance = "quadratic",
-    bounds: options.Bounds = "0,inf",
-    base_weights: options.BaseWeights = None,
-    target_weights: options.TargetWeights = None,
-    total: options.Total = None,
     method: options.Method = "auto",
     solver: options.Solver = None,
-    tol: options.Tol = None,
-    labels: options.Labels = None,
-    dates: options.Dates = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
+    tol: options.Tol = 1e-6,
 ) -> None:
     """Weight the rows of TRAIN so that they resemble TARGET.
 
@@ -61,34 +49,14 @@ def match(
     from ..agreement import Run, require_agreement
     from ..files.reading import read_table
     from ..files.writing import check_new_column, check_output, write_table
-    from ..problem import Columns, read_problem
+    from ..problem import read_problem
 
     if output:
         check_output(output, inputs=[train, target])
-    table = read_table(train, encoding)
+    table = read_table(train, stated.encoding)
     if output:
         check_new_column(table, weight_column)
-    columns = Columns(
-        on=options.names(on),
-        means=options.names(mean),
-        crosses=[options.names([names]) for names in cross or ()],
-        labels=options.names(labels),
-        base_weights=base_weights,
-        target_weights=target_weights,
-    )
-    problem = read_problem(
-        table,
-        target,
-        columns,
-        encoding=encoding,
-        decimal=decimal,
-        dates=dates,
-        bins=bins,
-        strength=strength,
-        distance=distance,
-        bounds=options.bounds(bounds),
-        total=options.total(total),
-    )
+    problem = read_problem(table, target, stated)
 
     # Under --verify, one route is CVXPY and the other is not; --solver belongs to the first.
     routes = [{"method": method, "solver": solver}]

@@ -23,6 +23,15 @@ _CSV = """read_csv(?, all_varchar = true, header = false, quote = '"', escape = 
 _PARQUET = "read_parquet(?, hive_partitioning = false)"
 
 
+class NoRowsError(InputError):
+    """A file has no rows."""
+
+
+def parts_of(folder: Path) -> list[Path]:
+    """The data files in a folder, without the markers and checksums that jobs leave there."""
+    return sorted(p for p in folder.iterdir() if p.is_file() and not p.name.startswith(("_", ".")))
+
+
 def read_table(path: Path, encoding: str | None = None) -> Table:
     """Read a Parquet file, or delimited text with a header."""
     try:
@@ -31,7 +40,7 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
         raise InputError(f"Cannot read {path}. {_explain(error)}") from error
     if not table.query("FROM cells LIMIT 1"):
         header = listing(map(repr, table.header))
-        raise InputError(f"{path} has no rows below its header, which reads {header}.")
+        raise NoRowsError(f"{path} has no rows below its header, which reads {header}.")
     return table
 
 
@@ -46,7 +55,7 @@ def _csv(path: Path, encoding: str | None) -> Table:
         database = store(_CSV, _literally(source), first_row=0)
     header = database.execute("DELETE FROM stored WHERE rowid = 0 RETURNING *").fetchone()
     if header is None:
-        raise InputError(f"{path} is empty.")
+        raise NoRowsError(f"{path} is empty.")
     table = Table(str(path), [title or "" for title in header], database)
     _skip_blank_rows(table)
     _refuse_totals(table)
