@@ -114,7 +114,7 @@ class Estimator(Learner):
         return np.array([np.mean([self._error(one, w) for w in worlds]) for one in counts.T])
 
     def _rough_errors(self, counts: Integers, rng: np.random.Generator) -> Floats:
-        worlds = rng.integers(len(self._labels), size=counts.shape[1])
+        worlds = rng.integers(len(self._labels), size=(counts.shape[1],)).tolist()
         return np.array(list(map(self._error, counts.T, worlds)))
 
     def _error(self, counts: Integers, world: int) -> float:

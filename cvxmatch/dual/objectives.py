@@ -78,16 +78,17 @@ class Design:
         self.root = moment_root(self.features, test).T
 
     def at(self, p: Floats) -> Point:
-        z = self.features
-        inverse = np.linalg.inv((z.T * p) @ z + 1e-13 * np.eye(z.shape[1]))
-        toward = inverse @ self.root
+        # Where S is singular the best M may be too, and only its square root keeps enough digits.
+        rows = np.vstack([moment_root(self.features, p), 3e-7 * np.eye(len(self.root))])
+        half = np.linalg.inv(np.linalg.qr(rows, mode="r"))
+        z, toward = self.features @ half, half.T @ self.root
         reach = z @ toward
 
         def hessian(among: Integers) -> Floats:
-            second: Floats = (z[among] @ inverse @ z[among].T) * (reach[among] @ reach[among].T)
+            second: Floats = (z[among] @ z[among].T) * (reach[among] @ reach[among].T)
             return 2 * second
 
-        value = float(np.vdot(self.root, toward))
+        value = float(np.vdot(toward, toward))
         return Point(p, value if value > 0 else math.inf, -np.vecdot(reach, reach), hessian, value)
 
 

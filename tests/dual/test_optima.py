@@ -34,7 +34,7 @@ def test_a_start_in_the_trap_is_left(method):
 
 
 @pytest.mark.parametrize(
-    ("d", "cap", "seeds"), [(2, 1, 40), (3, 1, 40), (4, 1, 30), (2, 0.8, 5), (3, 0.6, 3)]
+    ("d", "cap", "seeds"), [(2, 1, 40), (3, 1, 40), (4, 1, 30), (2, 0.8, 5), (3, 0.6, 5)]
 )
 def test_only_a_global_minimum_is_called_global(d, cap, seeds):
     grid = oracles.training_sets(d, steps := {2: 500, 3: 60, 4: 20}[d]) / steps

@@ -23,6 +23,7 @@ AWKWARD = {
     "repeated points": (LINE[[0, 0, 2]], [0.2, 0.3, 0.5], 3),
     "repeated features": (LINE[:, [0, 1, 1]], [0.2, 0.3, 0.5], 3),
     "a blank point": ([[0.0], [1.0], [2.0]], [0.5, 0.3, 0.2], 3),
+    "an untested point of a square basis": (polynomial(2)([-1, 0.2, 1]), [0, 0.7, 0.3], 3),
     "S is zero": ([[0.0], [1.0]], [1, 0], 3),
     "a direction that is never tested": (np.eye(3), [0.6, 0.4, 0], 5),
 }

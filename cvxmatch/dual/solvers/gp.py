@@ -11,7 +11,7 @@ from scipy.special import gammaln
 
 from ...core import conic
 from ...core.arrays import Floats, Integers
-from ...core.errors import InputError
+from ...core.errors import CvxmatchError, InputError
 from ...core.history import History
 from ..declaring import Constrained
 from ..formulation import geometric_program
@@ -45,6 +45,16 @@ class Posynomial:
         """Whether p meets the linear constraints."""
         unequal, equal = self.linear
         return bool((unequal @ p <= 1e-10).all() and (abs(equal @ p) <= 1e-10).all())
+
+    def repair(self, p: Floats) -> Floats:
+        """p, or the nearest distribution on the same points that meets the constraints."""
+        if self.allows(p) or not isinstance(self.region, Constrained):
+            return p
+        try:
+            moved: Floats = self.region.project(p) * (p > 0)
+        except CvxmatchError:  # A wild trial can defeat the solver, and is then only passed over.
+            return p
+        return moved / float(moved.sum()) if moved.any() else p
 
     def program(self, anchor: Floats, u: cp.Variable, faint: float = 1e-30) -> cp.Problem:
         """The geometric program on the points where the anchor is positive."""
@@ -102,25 +112,22 @@ def _solve(f: Posynomial, anchor: Floats, solver: str | None) -> Floats:
             if attempt.solved and np.isfinite(u.value).all():
                 p = anchor.copy()
                 p[anchor > 0] *= u.value
-                p /= p.sum()
-                if not f.allows(p) and isinstance(f.region, Constrained):
-                    p = f.region.project(p) * (anchor > 0)
-                if f(p) <= f(anchor) + 1e-9 * abs(f(anchor)):
+                p = f.repair(p / p.sum())
+                if f.allows(p) and f(p) <= f(anchor) + 1e-9 * abs(f(anchor)):
                     return p
     return anchor
 
 
 def _extend(f: Posynomial, before: Floats, after: Floats) -> Floats:
-    """Double a step, in logarithms or else in p itself, while it is allowed and the error falls."""
+    """Double a step, in logarithms, while the error falls."""
     drawn, best = (before > 0) & (after > 0), after
     step = np.log(after[drawn] / before[drawn])
     for length in 2.0 ** np.arange(-2, 10):
         trial = after.copy()
         trial[drawn] *= np.exp(np.clip(length * step, -30, 30))
         trial /= trial.sum()
-        if not f.allows(trial):
-            trial = after + length * (after - before)
-        if trial.min() < 0 or not f.allows(trial) or f(trial) >= f(best):
+        trial = f.repair(trial)
+        if not f.allows(trial) or f(trial) >= f(best):
             break
         best = trial
     return best
@@ -132,7 +139,7 @@ def _mend_support(f: Posynomial, p: Floats) -> Floats:
         for share in (0, _SMALL, _SMALL / 30):
             trial = p.copy()
             trial[point] = share
-            trial /= trial.sum()
+            trial = f.repair(trial / trial.sum())
             if f.allows(trial) and f(trial) < f(p):
                 p = trial
     return p
