@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 
 from cvxmatch.cli.files.reading import read_table
-from cvxmatch.cli.files.writing import replacing, write_table
+from cvxmatch.cli.files.writing import write_table
+from cvxmatch.core.files import replacing
 
 WEIGHTS = np.array([1 / 3, 2e-300])
 

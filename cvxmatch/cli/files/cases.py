@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import InputError
+from ...core.files import replacing
 from ...testing import KINDS, DensityInstance, DualInstance, Instance, MatchingInstance
-from .writing import replacing
 
 VERSION = 1
 INDEX, ANSWER = "cases.json", "answer.csv"

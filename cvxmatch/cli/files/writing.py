@@ -1,9 +1,6 @@
 """Tables written out, whole or not at all."""
 
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from pathlib import Path
 
 import duckdb
@@ -11,6 +8,7 @@ import pandas as pd
 
 from ...core.arrays import Floats
 from ...core.errors import InputError, listing
+from ...core.files import replacing
 from .reading import PARQUET
 from .table import Table
 
@@ -73,18 +71,6 @@ def _write_text(table: Table, header: list[str], rows: str, path: Path) -> None:
         separator,
         *(title or None for title in header),
     )
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write, which takes a file's place only if the block finishes."""
-    destination = path.resolve()
-    with tempfile.TemporaryDirectory(prefix=".cvxmatch-", dir=destination.parent) as folder:
-        draft = Path(folder, path.name.lower())
-        yield draft
-        if destination.exists():
-            shutil.copymode(destination, draft)
-        draft.replace(destination)
 
 
 def _quoted(name: str) -> str:
