@@ -8,10 +8,8 @@ import sys
 
 import typer
 
-from .commands import cases, dual, gain, verify
-from .commands.demo import demo
-from .commands.match import EXAMPLES, match
-from .console import expected_failures
+from .commands import density, cases, demo, dual, gain, match, verify
+from .running import Command, runner
 
 app = typer.Typer(
     help="Proven-optimal sample weights for when training data does not look like test data.",
@@ -20,12 +18,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(epilog=EXAMPLES, no_args_is_help=True)(expected_failures()(match))
-app.command(epilog=dual.EXAMPLES, no_args_is_help=True)(expected_failures()(dual.dual))
-app.command(epilog=gain.EXAMPLES, no_args_is_help=True)(expected_failures()(gain.gain))
-app.command(epilog=verify.EXAMPLES, no_args_is_help=True)(expected_failures()(verify.verify))
-app.command(epilog=cases.EXAMPLES, no_args_is_help=True)(expected_failures()(cases.cases))
-app.command()(expected_failures()(demo))
+for _module in match, verify, cases, dual, gain, demo:
+    _examples = getattr(_module, "EXAMPLES", None)
+    _command = getattr(_module, _module.__name__.rpartition(".")[2])
+    app.command(cls=Command, epilog=_examples, no_args_is_help=bool(_examples))(runner(_command))
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from rich.table import Column, Table
 
 import cvxmatch as cm
 
+from ..display.progress import working
 from .console import out, say
 
 
@@ -27,13 +28,14 @@ class Run:
         given = {name: value for name, value in options.items() if value is not None}
         if given.get("method") == "cvxpy" or "solver" in given:
             import cvxpy  # noqa: F401  (Its second of loading is no part of the solve.)
-        start = time.perf_counter()
-        solution = problem.solve(**given)
-        return cls(solution, time.perf_counter() - start)
+        with working("Solving"):
+            start = time.perf_counter()
+            solution = problem.solve(**given)
+            return cls(solution, time.perf_counter() - start)
 
 
-def require_agreement(first: Run, second: Run) -> None:
-    """Show two runs side by side, and raise unless they found the same weights."""
+def require_agreement(first: Run, second: Run) -> float:
+    """Show two runs side by side, and return their weights' relative difference if it is small."""
     out.print(_side_by_side(first, second))
     ours, theirs = first.solution.weights, second.solution.weights
     difference = np.linalg.norm(ours - theirs) / np.linalg.norm(ours)
@@ -42,6 +44,7 @@ def require_agreement(first: Run, second: Run) -> None:
     if not difference <= 2 * math.sqrt(first.solution.certificate.tol):
         raise cm.CvxmatchError(f"The routes disagree: weights differ by {figures}.")
     say(f"\nThe routes agree: weights differ by {figures}.", "green")
+    return float(difference)
 
 
 def _side_by_side(*runs: Run) -> Table:

@@ -1,17 +1,20 @@
 """What reaches the terminal: results on standard output, notes and errors on standard error."""
 
+import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 
-import typer
 from rich.console import Console
 from rich.text import Text
 
-from ..core.errors import CvxmatchError, InputError
 
-out = Console(markup=False, emoji=False, highlight=False)
-_err = Console(stderr=True)
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """A reader that has left, as `head` does, is no reason to leave files unwritten."""
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
+out = _Console(markup=False, emoji=False, highlight=False)
+_err = _Console(stderr=True)
 
 # Control characters other than the newline, and those that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -36,11 +39,6 @@ def note(message: str) -> None:
     _err.print(Text("Note:", "yellow"), plain(message), soft_wrap=True)
 
 
-@contextmanager
-def expected_failures() -> Iterator[None]:
-    """End with a message and a status: 2 for bad input, 1 for a problem that was not solved."""
-    try:
-        yield
-    except CvxmatchError as error:
-        _err.print(Text("Error:", "bold red"), plain(str(error)), soft_wrap=True)
-        raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+def complain(message: str) -> None:
+    """Tell why the command stopped."""
+    _err.print(Text("Error:", "bold red"), plain(message), soft_wrap=True)

@@ -1,4 +1,4 @@
-"""The arguments and options that state a matching problem, for any command that takes one."""
+"""The arguments and options that commands share."""
 
 import csv
 import functools
@@ -7,11 +7,13 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from ..core.errors import InputError
+
+_T = TypeVar("_T")
 
 
 class DateOrder(StrEnum):
@@ -29,14 +31,28 @@ def file(metavar: str, text: str) -> Any:
     return typer.Argument(metavar=metavar, help=text, exists=True, dir_okay=False)
 
 
+def option(metavar: str, text: str, *flags: str, **settings: Any) -> Any:
+    """An option that takes a value."""
+    return typer.Option(*flags, metavar=metavar, help=text, **settings)
+
+
+def output(what: str) -> Any:
+    """The option that names the table to write."""
+    text = f"Write {what}, as .csv, .tsv or .parquet."
+    return option("FILE", text, "--output", "-o", dir_okay=False)
+
+
 def _option(panel: str, metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
+    return option(metavar, text, rich_help_panel=panel)
 
 
 _WHAT, _WEIGHTS, _SOLVING, _READING = "What to match", "Weights", "Solving", "Reading files"
 
 Train = Annotated[Path, file("TRAIN", "The rows to weight: CSV or Parquet.")]
 Target = Annotated[Path, file("TARGET", "Rows to resemble, or their margins as JSON.")]
+Report = Annotated[
+    Path | None, option("FILE", "Write a page with plots, such as report.html.", dir_okay=False)
+]
 
 On = Annotated[
     list[str] | None,
@@ -47,12 +63,33 @@ Cross = Annotated[
     list[str] | None, _option(_WHAT, "A,B", "Match these columns' joint cells. May be repeated.")
 ]
 Bins = Annotated[int, _option(_WHAT, "N", "Bins for numbers and dates with more than N values.")]
+Levels = Annotated[
+    list[str] | None, _option(_WHAT, "A,B", "Match each distinct value, with no bins.")
+]
+Edges = Annotated[
+    list[str] | None,
+    _option(_WHAT, "A=X,Y", "Cut a column's bins here, as in age=30,50. May be repeated."),
+]
+Spacing = Annotated[
+    list[str] | None,
+    _option(_WHAT, "HOW", "quantile (default) or equal bins; for one column, age=equal."),
+]
+Components = Annotated[
+    str | None,
+    _option(_WHAT, "K:A,B", "Match K principal components, as in 2:temp,dewp,humid."),
+]
+Within = Annotated[
+    list[str] | None,
+    _option(_WHAT, "W", "Let shares miss by W, and means by W deviations: 0.01, or age=0.01."),
+]
 Strength = Annotated[
     float | None,
     _option(_WHAT, "S", "Match softly, closing about S/(1+S) of the mismatch. Default: exactly."),
 ]
 
-Distance = Annotated[str, _option(_WEIGHTS, "NAME", "quadratic, or entropy for raking.")]
+Distance = Annotated[
+    str, _option(_WEIGHTS, "NAME", "quadratic; entropy, for raking; or logit, with both --bounds.")
+]
 Bounds = Annotated[
     str, _option(_WEIGHTS, "LOW,HIGH", "Limits on weight / base weight, such as 0.2,5; or none.")
 ]
@@ -68,6 +105,10 @@ Total = Annotated[
 Method = Annotated[str, _option(_SOLVING, "NAME", "auto, newton, jacobi or cvxpy.")]
 Solver = Annotated[str | None, _option(_SOLVING, "NAME", "CVXPY's solver: CLARABEL, ECOS or SCS.")]
 Tol = Annotated[float, _option(_SOLVING, "T", "The certificate's tolerance.")]
+MaxIter = Annotated[int | None, _option(_SOLVING, "N", "The most iterations to take.")]
+Damping = Annotated[
+    float | None, _option(_SOLVING, "D", "The length of jacobi's steps, such as 0.5.")
+]
 
 Labels = Annotated[
     list[str] | None,
@@ -86,13 +127,18 @@ Encoding = Annotated[
 
 
 @dataclass(frozen=True)
-class Matching:
+class MatchOptions:
     """The options that state a matching problem."""
 
     on: On = None
     mean: Mean = None
     cross: Cross = None
+    components: Components = None
+    levels: Levels = None
     bins: Bins = 10
+    spacing: Spacing = None
+    edges: Edges = None
+    within: Within = None
     strength: Strength = None
     distance: Distance = "quadratic"
     bounds: Bounds = "0,inf"
@@ -105,19 +151,24 @@ class Matching:
     encoding: Encoding = None
 
 
-def gathered(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options of `Matching`, which it receives as its first argument."""
+def gathered(command: Callable[..., _T]) -> Callable[..., _T]:
+    """Give a command the options of `MatchOptions`, which it receives as its first argument."""
     _, *own = inspect.signature(command).parameters.values()
-    shared = inspect.signature(Matching).parameters
+    shared = inspect.signature(MatchOptions).parameters
 
     @functools.wraps(command)
-    def gathering(**given: Any) -> None:
-        command(Matching(**{name: given.pop(name) for name in shared}), **given)
+    def gathering(**given: Any) -> _T:
+        return command(MatchOptions(**{name: given.pop(name) for name in shared}), **given)
 
-    parameters = [*own, *shared.values()]
-    gathering.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return gathering
+    return signed(gathering, [*own, *shared.values()])
+
+
+def signed(command: Callable[..., _T], parameters: list[inspect.Parameter]) -> Callable[..., _T]:
+    """A command, with the parameters that Typer is to see."""
+    signature = inspect.signature(command).replace(parameters=parameters)
+    command.__signature__ = signature  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
 
 
 def names(options: Iterable[str] | None) -> list[str]:
@@ -141,15 +192,18 @@ def bounds(text: str) -> tuple[float | None, float | None] | None:
     if text.lower() == "none":
         return None
     try:
-        low, high = (None if end.strip() in ("", "none") else float(end) for end in text.split(","))
+        low, high = (
+            None if end.strip() in ("", "none") else float(end) for end in text.lower().split(",")
+        )
     except ValueError:
         raise InputError(f"--bounds takes LOW,HIGH, as in 0.2,5, or none; not {text!r}.") from None
     return low, high
 
 
-def total(text: str | None) -> Any:
-    """A number, "free" or None."""
+def number(flag: str, text: str | None, word: str | None = None) -> Any:
+    """An option's number; or its one word, or None, as given."""
     try:
-        return text if text in (None, "free") else float(str(text))
+        return text if text in (None, word) else float(str(text))
     except ValueError:
-        raise InputError(f"--total takes a number or free, not {text!r}.") from None
+        wanted = f"a number or {word}" if word else "a number"
+        raise InputError(f"{flag} takes {wanted}, not {text!r}.") from None

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
 from ...core.errors import InputError
+from ...display.progress import working
 from .. import options
 from ..console import say
+from ..options import option
+from ..results import solved, write_report
+from ..running import Result
 
 EXAMPLES = """\
 cvxmatch dual test.csv --on temp --n 8 -o cells.csv
@@ -17,62 +19,44 @@ cvxmatch dual test.csv --on temp,dewp --n 40 --features fourier:5 --bins 6 --cap
 """
 
 
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text)
-
-
 def dual(
-    test: Annotated[
-        Path,
-        typer.Argument(
-            metavar="TEST", help="The test inputs: CSV or Parquet.", exists=True, dir_okay=False
-        ),
-    ],
-    on: Annotated[list[str], _option("A,B", "The input columns, which hold numbers.")],
-    n: Annotated[int, _option("N", "How many training points will be drawn.", "--n")],
-    output: Annotated[
-        Path | None,
-        _option("FILE", "Write the cells' shares, as .csv, .tsv or .parquet.", "--output", "-o"),
-    ] = None,
+    test: Annotated[Path, options.file("TEST", "The test inputs: CSV or Parquet.")],
+    on: Annotated[list[str], option("A,B", "The input columns, which hold numbers.")],
+    n: Annotated[int, option("N", "How many training points will be drawn.", "--n")],
+    output: Annotated[Path | None, options.output("the cells' shares")] = None,
+    report: options.Report = None,
     features: Annotated[
-        str, _option("KIND:K", "polynomial:DEGREE or fourier:COUNT, of inputs scaled to [-1, 1].")
+        str, option("KIND:K", "polynomial:DEGREE or fourier:COUNT, of inputs scaled to [-1, 1].")
     ] = "polynomial:3",
-    bins: Annotated[int, _option("N", "Equal bins over each column's range.")] = 10,
-    noise: Annotated[float, _option("V", "The variance of the labels' noise.")] = 1.0,
-    prior: Annotated[float, _option("V", "The variance of each true coefficient.")] = 10.0,
-    learner: Annotated[str, _option("NAME", "ridge or minimum_norm.")] = "ridge",
-    cap: Annotated[float | None, _option("SHARE", "The most that a cell may get.")] = None,
-    floor: Annotated[float | None, _option("SHARE", "The least that a cell may get.")] = None,
+    bins: Annotated[int, option("N", "Equal bins over each column's range.")] = 10,
+    noise: Annotated[float, option("V", "The variance of the labels' noise.")] = 1.0,
+    prior: Annotated[float, option("V", "The variance of each true coefficient.")] = 10.0,
+    learner: Annotated[str, option("NAME", "ridge or minimum_norm.")] = "ridge",
+    cap: Annotated[float | None, option("SHARE", "The most that a cell may get.")] = None,
+    floor: Annotated[float | None, option("SHARE", "The least that a cell may get.")] = None,
     method: Annotated[
-        str, _option("NAME", "auto, newton, multiplicative, gp, large_sample or stochastic.")
+        str, option("NAME", "auto, newton, multiplicative, gp, large_sample or stochastic.")
     ] = "auto",
     solver: options.Solver = None,
+    max_iter: options.MaxIter = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
-) -> None:
+) -> Result:
     """Find the distribution to draw training inputs from, for the least error on TEST.
 
     Exit status: 0 done; 1 infeasible or not converged; 2 bad input.
     """
-    import pandas as pd
-
     import cvxmatch as cm
 
-    from ..files.columns import Reader
-    from ..files.reading import read_table
-    from ..files.writing import check_output, write_frame
+    from ..files.inputs import read_inputs
+    from ..files.writing import check_outputs, write_frame
 
-    if output:
-        check_output(output, inputs=[test])
+    check_outputs([test], output, report)
     basis = _basis(features)
     for name, share in ("--cap", cap), ("--floor", floor):
         if share is not None and not 0 <= share <= 1:
             raise InputError(f"{name} takes a share from 0 to 1, not {share}.")
-    table, reader = read_table(test, encoding), Reader(decimal)
-    columns = [table.column(name) for name in options.names(on)]
-    if not columns:
-        raise InputError("Name the input columns with --on.")
-    inputs = pd.DataFrame({cells.title: reader.amounts_in(cells) for cells in columns})
+    inputs = read_inputs(test, options.names(on), decimal, encoding)
 
     # A file's units are arbitrary, while the features' period and the prior need a scale.
     low, high = inputs.min().to_numpy(), inputs.max().to_numpy()
@@ -83,11 +67,20 @@ def dual(
         problem = problem.subject_to((problem.p <= cap).set_label("--cap"))
     if floor is not None:
         problem = problem.subject_to((problem.p >= floor).set_label("--floor"))
-    solution = problem.solve(method, solver)
-    say(str(solution))
+    with working("Solving"):
+        solution = problem.solve(method, solver, max_iter=max_iter)
+        summary = str(solution)  # which may estimate the errors
+    say(summary)
     if output:
         write_frame(solution.table(), output)
         say(f"\nWrote {output}, with a row for each cell.")
+    write_report(solution, report)
+    return solved(solution, "standard_error") | {
+        "expected_error": solution.error,
+        "matched_error": solution.matched_error,
+        "is_global": solution.certificate.is_global,
+        "cells": solution.table(),
+    }
 
 
 def _basis(text: str) -> Callable[[Any], Any]:

@@ -4,12 +4,12 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-
-from ...core import checks
 from ...core.errors import InputError
 from .. import options
 from ..console import note, say
+from ..options import option
+from ..results import fields, write_report
+from ..running import Result
 
 EXAMPLES = """\
 cvxmatch gain train.csv test.csv --label humid --features temp,dewp
@@ -24,69 +24,53 @@ class Model(StrEnum):
     FOREST = "forest"
 
 
-def _option(metavar: str, text: str, **limits: Any) -> Any:
-    return typer.Option(metavar=metavar, help=text, **limits)
-
-
 def gain(
     train: options.Train,
-    test: Annotated[
-        Path,
-        typer.Argument(
-            metavar="TEST", help="The rows to predict, with no labels.", exists=True, dir_okay=False
-        ),
-    ],
-    label: Annotated[str, _option("COLUMN", "What to predict.")],
-    features: Annotated[list[str], _option("A,B", "What to predict it from.")],
-    on: Annotated[list[str] | None, _option("A,B", "What to match. Default: the features.")] = None,
-    model: Annotated[Model, _option("NAME", "linear, boosting or forest.")] = Model.LINEAR,
+    test: Annotated[Path, options.file("TEST", "The rows to predict, with no labels.")],
+    label: Annotated[str, option("COLUMN", "What to predict.")],
+    features: Annotated[list[str], option("A,B", "What to predict it from.")],
+    on: Annotated[list[str] | None, option("A,B", "What to match. Default: the features.")] = None,
+    model: Annotated[Model, option("NAME", "linear, boosting or forest.")] = Model.LINEAR,
     strength: Annotated[
-        float | None, _option("S", "How hard to match; inf is exactly. Default: tuned.")
+        float | None, option("S", "How hard to match; inf is exactly. Default: tuned.")
     ] = None,
     bins: Annotated[
-        int | None, _option("N", "Bins for numbers. Default: tuned, or 10 with --strength.")
+        int | None, option("N", "Bins for numbers. Default: tuned, or 10 with --strength.")
     ] = None,
-    method: Annotated[
-        str, _option("NAME", "auto, surrogate, iwcv or artificial_targets.")
-    ] = "auto",
-    seed: Annotated[int, _option("N", "The same seed gives the same verdict.", min=0)] = 0,
-    jobs: Annotated[int, _option("N", "Processes for refitting the model.", min=1)] = 1,
+    method: Annotated[str, option("NAME", "auto, surrogate, iwcv or artificial_targets.")] = "auto",
+    seed: Annotated[int, option("N", "The same seed gives the same verdict.", min=0)] = 0,
+    jobs: Annotated[int, option("N", "Processes for refitting the model.", min=1)] = 1,
+    report: options.Report = None,
     labels: options.Labels = None,
     dates: options.Dates = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
-) -> None:
+) -> Result:
     """Estimate whether weighting TRAIN to resemble TEST lowers a model's error on TEST.
 
     A label of text, of two values, or named in --labels is a class; any other is a number.
     Exit status: 0 whichever the verdict; 1 the match is infeasible; 2 bad input.
     """
-    import pandas as pd
-
     import cvxmatch as cm
 
+    from ...core import checks
     from ...learning import encoding as inputs
     from ...learning import tuning
     from ..files.columns import Reader
     from ..files.reading import read_table
+    from ..files.writing import check_outputs
 
+    check_outputs([train, test], None, report)
     tables = read_table(train, encoding), read_table(test, encoding)
-
-    def titles(option: list[str] | None) -> list[str]:
-        return list(dict.fromkeys(tables[0].column(name).title for name in options.names(option)))
-
-    seen, matched, cells = titles(features), titles(on), tables[0].column(label)
+    seen, matched, coded = (tables[0].titles(options.names(n)) for n in (features, on, labels))
+    cells = tables[0].column(label)
     if not seen:
         raise InputError("Name at least one column with --features.")
     if cells.title in seen + matched:
         raise InputError(f"{cells.title!r} is the label, so it cannot be in --features or --on.")
-    reader = Reader(decimal, dates, titles(labels))
+    reader = Reader(decimal, dates, coded)
     y, classifies = _answers(reader, cells)
-    read = {
-        name: reader.read(name, [table.column(name) for table in tables])
-        for name in dict.fromkeys(seen + matched)
-    }
-    ours, theirs = (pd.DataFrame({name: read[name][k] for name in read}) for k in (0, 1))
+    ours, theirs = reader.frames(seen + matched, tables)
     x, x_test = inputs.encode(ours[seen], theirs[seen])
     matched = matched or tuning.matchable(ours[seen])
     if not matched:
@@ -95,12 +79,13 @@ def gain(
         note(f"Not matched, since their values rarely repeat: {', '.join(left)}.")
 
     usual_bins = tuning.BINS if strength is None else [10]
+    problem = cm.Matching(ours, theirs, matched)
     best = cm.tune(
         _learner(model, classifies),
         x,
         y,
         x_test,
-        problem=cm.Matching(ours, theirs, matched),
+        problem=problem,
         strengths=(
             tuning.STRENGTHS
             if strength is None
@@ -115,6 +100,20 @@ def gain(
     say(f"{cells.title} ~ {' + '.join(seen)} ({model}; {error})", "bold")
     say(f"Matching {len(ours):,} rows to {len(theirs):,} on {', '.join(matched)}.\n")
     say(str(best))
+    if report:
+        write_report(best.solution or _runner_up(problem, best.table), report, best.verdict)
+    return fields(best, "helps strength bins") | {
+        "matched": matched,
+        "metric": error,
+        "verdict": fields(best.verdict, "gain standard_error error too_close method"),
+        "candidates": best.table,
+    }
+
+
+def _runner_up(problem: Any, candidates: Any) -> Any:
+    """The weights that the verdict turned down."""
+    row = candidates.loc[candidates["gain"].iloc[1:].idxmax()]
+    return problem.replace(strength=row["strength"], bins=int(row["bins"])).solve()
 
 
 def _answers(reader: Any, cells: Any) -> tuple[Any, bool]:

@@ -3,11 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from ...core.errors import InputError
+from ...display.progress import working
 from .. import options
 from ..console import say
+from ..results import certified
+from ..running import Result
 
 EXAMPLES = """\
 cvxmatch verify train.csv test.csv --on temp,origin --weights weighted.csv
@@ -20,51 +21,49 @@ cvxmatch verify --cases cases/
 
 @options.gathered
 def verify(
-    stated: options.Matching,
+    stated: options.MatchOptions,
     train: Annotated[Path | None, options.file("TRAIN", "The rows that were weighted.")] = None,
     target: Annotated[Path | None, options.file("TARGET", "Rows, or margins as JSON.")] = None,
     weights: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", exists=True, help="A table of weights, or a folder of parts."),
+        options.option("PATH", "A table of weights, or a folder of parts.", exists=True),
     ] = None,
-    weight_column: Annotated[str, typer.Option(metavar="NAME", help="Their column.")] = "weight",
+    weight_column: Annotated[str, options.option("NAME", "Their column.")] = "weight",
     key: Annotated[
         str | None,
-        typer.Option(
-            "--id", metavar="COLUMN", help="Join them to TRAIN by this. Default: in order."
-        ),
+        options.option("COLUMN", "Join them to TRAIN by this. Default: in order.", "--id"),
     ] = None,
     cases: Annotated[
-        Path | None,
-        typer.Option(metavar="FOLDER", help="Judge the answers to `cvxmatch cases` instead."),
+        Path | None, options.option("FOLDER", "Judge the answers to `cvxmatch cases` instead.")
     ] = None,
     tol: options.Tol = 1e-6,
-) -> None:
+) -> Result:
     """Judge whether weights are feasible and optimal.
 
     Exit status: 0 verified; 1 not verified; 2 bad input.
     """
     if cases is not None:
-        if train or weights or key or stated != options.Matching():
+        if train or weights or key or stated != options.MatchOptions():
             raise InputError("--cases states its own problems, so it goes only with --tol.")
-        ok = _verify_cases(cases, tol)
-    elif train and target and weights:
-        from ..files.columns import Reader
-        from ..files.reading import read_table
-        from ..files.weights import read_weights
-        from ..problem import read_problem
-
-        table, reader = read_table(train, stated.encoding), Reader(stated.decimal, stated.dates)
-        given = read_weights(weights, table, weight_column, key, reader, stated.encoding)
-        certificate = read_problem(table, target, stated).certify(given, tol)
-        say(repr(certificate), "green" if certificate.ok else "red")
-        ok = certificate.ok
-    else:
+        return _verify_cases(cases, tol)
+    if not (train and target and weights):
         raise InputError("Give TRAIN, TARGET and --weights; or give --cases.")
-    raise typer.Exit(0 if ok else 1)
+
+    from ..files.columns import Reader
+    from ..files.reading import read_table
+    from ..files.weights import read_weights
+    from ..problem import read_problem
+
+    table, reader = read_table(train, stated.encoding), Reader(stated.decimal, stated.dates)
+    given = read_weights(weights, table, weight_column, key, reader, stated.encoding)
+    problem = read_problem(table, target, stated)
+    with working("Verifying"):
+        certificate = problem.certify(given, tol)
+    say(repr(certificate), "green" if certificate.ok else "red")
+    return certified(certificate)
 
 
-def _verify_cases(folder: Path, tol: float) -> bool:
+def _verify_cases(folder: Path, tol: float) -> Result:
     from ...core import checks
     from ...testing.checking import Failure, Report, attempt, smallest
     from ..files.cases import read_answer, read_cases
@@ -83,4 +82,5 @@ def _verify_cases(folder: Path, tol: float) -> bool:
         say(f"{instance.name}: {failure.reason if failure else 'right'}", "red" if failure else "")
         failures += [failure] if failure else []
     say(f"\n{Report(len(cases), failures, smallest(failures))!r}")
-    return not failures
+    wrong = {failure.instance.name: failure.reason for failure in failures}
+    return {"ok": not failures, "cases": len(cases), "failures": wrong}

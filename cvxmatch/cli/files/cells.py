@@ -2,16 +2,20 @@
 
 import re
 import unicodedata
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import pandas as pd
-from duckdb import DuckDBPyConnection
+from duckdb import ConversionException, DuckDBPyConnection
 
 Values: TypeAlias = "pd.Series[Any]"
 
 # A cell without the spaces around it, of any sort.
 TRIMMED = r"regexp_replace(cell, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"
 
+# What a cast would read but should not: the label 1_2, and codes such as 01234 or of 16 digits.
+_DOUBTFUL = """contains(cell, '_') OR NOT contains(cell, '.')
+    AND (strlen(cell) > 15 OR cell < '!' OR starts_with(cell, '0') AND cell <> '0')"""
 _NUMERIC_TYPES = ("int", "float", "double", "decimal")
 
 
@@ -28,13 +32,28 @@ class Cells:
         self._searched = self._texts
         self._found: dict[str, str | None] = {}
 
+    @cached_property
+    def plain_numbers(self) -> "Values | None":
+        """The values, in one pass, if each cell is blank or a number that raises no question."""
+        # The strict cast stops at the first other cell.
+        cast = f"(CASE WHEN {_DOUBTFUL} THEN '?' ELSE nullif(cell, 'NA') END)::DOUBLE"
+        try:
+            values = self.values(cast)
+        except ConversionException:
+            return None
+        # A point could mark thousands, unless one of them cannot.
+        pointed = self.first("contains(cell, '.')")
+        sure = not pointed or self.first(r"regexp_matches(cell, '^-?0\.|\.(\d?\d?|\d{4,})$')")
+        return values if sure and values.notna().any() else None
+
     def condense(self) -> None:
         """Work on each distinct text once from now on, which pays when the work is slow."""
-        self._searched = f"distinct_{id(self)}"
-        self._database.execute(
-            f"CREATE OR REPLACE TABLE {self._searched} AS "
-            f"SELECT min(row) AS row, cell FROM {self._texts} GROUP BY cell ORDER BY row"
-        )
+        if self._searched == self._texts:
+            self._searched = f"distinct_{id(self)}"
+            self._database.execute(
+                f"CREATE OR REPLACE TABLE {self._searched} AS SELECT min(row) AS row, cell, "
+                f"count(*) AS n FROM {self._texts} GROUP BY cell ORDER BY row"
+            )
 
     def first(self, condition: str) -> str | None:
         """The first cell that meets a condition, as a message names it."""
@@ -47,8 +66,8 @@ class Cells:
     def count(self, *conditions: str) -> tuple[int, ...]:
         """How many cells meet each condition, which is tried once on each distinct text."""
         sums = ", ".join(f"coalesce(sum(n) FILTER ({condition}), 0)" for condition in conditions)
-        distinct = f"SELECT cell, count(*) AS n FROM {self._texts} GROUP BY cell"
-        return self._database.sql(f"SELECT {sums} FROM ({distinct})").fetchall()[0]
+        self.condense()
+        return self._database.sql(f"SELECT {sums} FROM {self._searched}").fetchall()[0]
 
     def values(self, expression: str) -> Values:
         """An expression's value for each cell."""
@@ -61,7 +80,7 @@ class Cells:
 
     def categories(self) -> Values:
         """The texts as a categorical, made without a Python string for each cell."""
-        distinct = f"SELECT DISTINCT coalesce(cell, '') FROM {self._texts} ORDER BY 1"
+        distinct = f"SELECT DISTINCT coalesce(cell, '') FROM {self._searched} ORDER BY 1"
         self._database.execute(f"CREATE OR REPLACE TYPE label AS ENUM ({distinct})")
         return self._fetch(f"SELECT coalesce(cell, '')::label AS value FROM {self._texts}")
 

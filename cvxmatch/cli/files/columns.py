@@ -4,17 +4,20 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from ...core.errors import InputError
 from ..console import note
 from .cells import Cells, Values
 from .labels import read_labels
 from .spellings import DATES, MISSING, NUMBERS
+from .table import Table
 
 # Postcodes such as 01234, and identifiers with more digits than a float holds.
 _CODE = r"regexp_matches(cell, '^\s*(0\d+|\d{16,})\s*$')"
 _FRACTION = r"regexp_matches(cell, '[.,]\d*[1-9]')"
 _OFFSET = r"regexp_matches(cell, ':\d\d(\.\d+)? ?(Z|UTC|[-+]\d[\d:]*)\s*$')"
+_NO_WORD = r"regexp_matches(cell, '\d|(?i)inf')"
 _ADVICE = "Correct it, or give --labels if the column holds labels."
 
 
@@ -34,11 +37,24 @@ class Reader:
     labels: Collection[str] = ()
     amounts: Collection[str] = ()
 
+    def frames(self, names: Sequence[str], tables: Sequence[Table]) -> list[pd.DataFrame]:
+        """The named columns of each table."""
+        sources = {name: [table.column(name) for table in tables] for name in names}
+        read = {name: self.read(name, cells) for name, cells in sources.items()}
+        return [
+            pd.DataFrame({name: values[k] for name, values in read.items()}, copy=False)
+            for k in range(len(tables))
+        ]
+
     def read(self, name: str, sources: Sequence[Cells]) -> list[Values]:
         """The values of one column, from each of its sources."""
         if name in self.amounts:
             return [self.amounts_in(cells) for cells in sources]
         if name in self.labels:
+            return read_labels(sources)
+        if all(self._plain(cells) is not None for cells in sources):
+            return [self._numbers(cells, _ADVICE) for cells in sources]
+        if all(map(_are_words, sources)):
             return read_labels(sources)
         numeric = [cells for cells in sources if cells.stored_as_numbers or NUMBERS.prevails(cells)]
         if numeric and _are_codes(sources):
@@ -54,14 +70,19 @@ class Reader:
 
     def amounts_in(self, cells: Cells) -> Values:
         """Numbers, none of which is missing or infinite."""
-        advice = "Means and weights need a finite number in every row."
+        advice = "Means, weights and coordinates need a finite number in every row."
         values = self._numbers(cells, advice)
         if not np.isfinite(values).all():
             gap = cells.first(f"{MISSING} OR isinf(try_cast(cell AS DOUBLE))")
             raise InputError(f"{gap}. {advice}")
         return values
 
+    def _plain(self, cells: Cells) -> "Values | None":
+        return None if self.decimal == "comma" else cells.plain_numbers
+
     def _numbers(self, cells: Cells, advice: str) -> Values:
+        if (plain := self._plain(cells)) is not None:
+            return plain
         if cells.stored_as_numbers:
             # By way of its digits, a 32-bit 0.1 equals the 0.1 of another file.
             return cells.values("cell::DOUBLE")
@@ -101,6 +122,14 @@ def _refuse_unlike(numeric: Cells, others: Sequence[Cells]) -> None:
     for cells in others:
         if (text := cells.first(NUMBERS.foreign)) and (number := numeric.first(f"NOT {MISSING}")):
             raise InputError(f"{number}, among numbers. {text}, which is not one. {_ADVICE}")
+
+
+def _are_words(cells: Cells) -> bool:
+    """Whether no cell could be a number or a date, which spares trying every spelling."""
+    if cells.stored_as_numbers or cells.first(f"row <= 1 AND {_NO_WORD}"):
+        return False
+    cells.condense()
+    return not cells.first(_NO_WORD)
 
 
 def _are_codes(sources: Sequence[Cells]) -> bool:

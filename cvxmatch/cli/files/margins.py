@@ -1,6 +1,7 @@
 """Margins as JSON, whose keys are text until they are read like the cells of their column."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,12 +15,13 @@ from .table import Table, table_of
 
 @dataclass(frozen=True)
 class Margin:
-    """A mean, or the shares of cells, which are tuples with a key for each column."""
+    """A mean, the shares of bins, or the shares of cells: tuples with a key for each column."""
 
     file: str
     columns: tuple[str, ...]
     shares: Mapping[tuple[str, ...], float]
     mean: float | None = None
+    bins: Sequence[float] = ()
 
     def keys(self, column: str) -> Cells:
         """The keys that name a column's levels."""
@@ -30,7 +32,7 @@ class Margin:
         """An item of the library's margins, given the values of the keys."""
         name = self.columns if len(self.columns) > 1 else self.columns[0]
         if not self.shares:
-            return name, self.mean
+            return name, self.bins or self.mean
         parts = [keys[c].astype(object).where(keys[c].notna(), None) for c in self.columns]
         levels = list(zip(*parts, strict=True) if len(parts) > 1 else parts[0])
         if len(set(levels)) < len(levels):
@@ -62,6 +64,8 @@ def _margin(file: str, key: str, entry: object, train: Table) -> Margin:
     columns = tuple(train.column(name).title for name in names)
     if len(columns) == 1 and isinstance(entry, float):
         return Margin(file, columns, {}, mean=entry)
+    if len(columns) == 1 and isinstance(entry, list) and set(map(type, entry)) == {float}:
+        return Margin(file, columns, {}, bins=entry)
     return Margin(file, columns, dict(_cells(entry, len(columns), f"In {file}, {key!r}")))
 
 
@@ -79,6 +83,9 @@ def _cells(entry: Any, depth: int, place: str) -> Iterator[tuple[tuple[str, ...]
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, _ in pairs:
+        if re.search("[\ud800-\udfff]", key):
+            raise ValueError(f"the key {key!r} has half of a surrogate pair")
     if len(entries := dict(pairs)) < len(pairs):
         raise ValueError(f"the key {_repeated([key for key, _ in pairs])!r} is given twice")
     return entries

@@ -1,14 +1,17 @@
 """CSV and Parquet files as tables."""
 
 import glob
+import gzip
 import re
 import shutil
 import tempfile
+import zlib
 from pathlib import Path
 
 import duckdb
 
-from ...core.errors import InputError, listing
+from ...core.errors import InputError, counted, listing
+from ...display.progress import working
 from ..console import note
 from .cells import fold
 from .table import Table, store
@@ -35,7 +38,8 @@ def parts_of(folder: Path) -> list[Path]:
 def read_table(path: Path, encoding: str | None = None) -> Table:
     """Read a Parquet file, or delimited text with a header."""
     try:
-        table = _parquet(path) if path.suffix.lower() in PARQUET else _csv(path, encoding)
+        with working(f"Reading {path}"):
+            table = _parquet(path) if path.suffix.lower() in PARQUET else _csv(path, encoding)
     except (duckdb.Error, UnicodeError) as error:
         raise InputError(f"Cannot read {path}. {_explain(error)}") from error
     if not table.query("FROM cells LIMIT 1"):
@@ -69,24 +73,26 @@ def _literally(path: Path) -> str:
 
 def _as_utf8(path: Path, encoding: str, folder: Path) -> Path:
     """A copy in UTF-8, since DuckDB would have to download an extension for most encodings."""
-    copy = folder / path.name
+    copy = folder / "utf8.csv"
+    opened = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with (
-            path.open(encoding=encoding, newline="") as source,
+            opened(path, "rt", encoding=encoding, newline="") as source,
             copy.open("w", encoding="utf-8", newline="") as sink,
         ):
             shutil.copyfileobj(source, sink)
-    except (LookupError, UnicodeError) as error:
+    except (LookupError, UnicodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"Cannot read {path} with --encoding {encoding}: {error}.") from error
     return copy
 
 
 def _skip_blank_rows(table: Table) -> None:
     blank = " AND ".join(f"coalesce(trim(c{i}), '') = ''" for i in range(len(table.header)))
-    rows = f"SELECT row FROM cells WHERE {blank}"
+    # The first test is far quicker than trimming, and rules out nearly every row.
+    rows = f"SELECT row FROM cells WHERE CASE WHEN c0 >= '!' THEN false ELSE {blank} END"
     [(count,)] = table.query(f"DELETE FROM stored WHERE rowid IN ({rows})")
     if count:
-        note(f"Skipped {count:,} blank row{'s' * (count > 1)} of {table.name}.")
+        note(f"Skipped {counted(count, 'blank row')} of {table.name}.")
 
 
 def _refuse_totals(table: Table) -> None:

@@ -1,7 +1,7 @@
 """A file held in DuckDB, with its cells as they were written."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,6 +35,10 @@ class Table:
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns named {name!r}. Rename one.")
         return Cells(self.name, self.header[found[0]], self.database, f"c{found[0]}")
+
+    def titles(self, names: Iterable[str]) -> list[str]:
+        """The columns that some names mean, each once, as the header spells them."""
+        return list(dict.fromkeys(self.column(name).title for name in names))
 
     def _advice(self, name: str) -> str:
         if len(self.header) == 1 and re.search(r"[,;\t|`]", self.header[0]):

@@ -1,6 +1,7 @@
 """Tables written out, whole or not at all."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
@@ -9,20 +10,31 @@ import pandas as pd
 from ...core.arrays import Floats
 from ...core.errors import InputError, listing
 from ...core.files import replacing
+from ...display.progress import working
 from .reading import PARQUET
 from .table import Table
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
+_TABLES, _PAGES = (*_SEPARATORS, *PARQUET), (".html", ".htm")
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse a destination that will not do, before any work is spent."""
-    if path.exists() and any(map(path.samefile, inputs)):
-        raise InputError(f"{path} is an input, and is never overwritten. Give -o another name.")
-    if not path.name.lower().endswith(endings := (*_SEPARATORS, *PARQUET)):
-        raise InputError(f"Cannot write {path}: the formats are {listing(endings, most=9)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+def check_outputs(inputs: Sequence[Path], output: Path | None, report: Path | None) -> None:
+    """Refuse destinations that will not do, before any work is spent."""
+    if output and report and output.resolve() == report.resolve():
+        raise InputError(f"-o and --report both name {output}.")
+    for flag, path, endings in ("-o", output, _TABLES), ("--report", report, _PAGES):
+        if path is None:
+            continue
+        if path.exists() and any(map(path.samefile, inputs)):
+            raise InputError(
+                f"{path} is an input, and is never overwritten. Give {flag} another name."
+            )
+        if not path.name.lower().endswith(endings):
+            raise InputError(f"Cannot write {path}: the formats are {listing(endings, most=9)}.")
+        if not path.parent.is_dir():
+            raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
+        if not os.access(path.resolve().parent, os.W_OK):
+            raise InputError(f"Cannot write {path}: its folder is read-only.")
 
 
 def check_new_column(table: Table, name: str) -> None:
@@ -41,7 +53,7 @@ def write_table(table: Table, name: str, values: Floats, path: Path) -> None:
     table.database.register("added", pd.DataFrame({"value": values}))
     rows = "FROM stored POSITIONAL JOIN added"
     try:
-        with replacing(path) as draft:
+        with working(f"Writing {path}"), replacing(path) as draft:
             if path.suffix.lower() in PARQUET:
                 names = ", ".join(_quoted(title or f"column{i}") for i, title in enumerate(header))
                 table.query(

@@ -1,0 +1,122 @@
+"""From the options that name columns to the library's terms."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import cvxmatch as cm
+
+from ..core import checks
+from ..core.errors import InputError
+from ..tables.terms import Term
+from .files.columns import Reader
+from .files.table import Table, table_of
+from .options import MatchOptions, names, number
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The parts that the user gives to columns, which are spelt as the training table has them.
+
+    Attributes:
+        cuts: The term for each column that `--levels`, `--edges` or `--spacing` names.
+        spacing: For the other columns that get bins.
+        bands: `--within` by column; under None, for the other terms.
+    """
+
+    on: Sequence[str]
+    means: Sequence[str]
+    crosses: Sequence[Sequence[str]]
+    components: cm.Components | None
+    cuts: Mapping[str, Term]
+    spacing: str | None
+    bands: Mapping[str | None, float]
+
+    @classmethod
+    def of(cls, stated: MatchOptions, train: Table) -> "Columns":
+        """Read the options."""
+        crosses = [train.titles(names([cross])) for cross in stated.cross or ()]
+        if any(len(cross) < 2 for cross in crosses):
+            raise InputError("--cross takes two or more columns, as in --cross region,sex.")
+        spacings = _by_column("--spacing", stated.spacing, train)
+        cuts: list[Term] = [*map(cm.Levels, train.titles(names(stated.levels)))]
+        cuts += [cm.Bins(name, stated.bins, how) for name, how in spacings.items() if name]
+        for name, text in _by_column("--edges", stated.edges, train).items():
+            if name is None or not names([text]):
+                raise InputError("--edges takes a column and its cuts, as in --edges age=30,50.")
+            cells = table_of("--edges", name, names([text])).column(name)
+            [edges] = Reader("point", stated.dates).read(name, [cells])
+            cuts.append(cm.Bins(name, edges=edges.tolist()))
+        if len({cut.key for cut in cuts}) < len(cuts):
+            raise InputError("Name a column in only one of --levels, --edges and --spacing.")
+        bands = _by_column("--within", stated.within, train)
+        return cls(
+            train.titles(names(stated.on)),
+            train.titles(names(stated.mean)),
+            crosses,
+            _components(stated, train),
+            {str(cut.key): cut for cut in cuts},
+            spacings.get(None) and checks.choice("spacing", spacings[None], ("quantile", "equal")),
+            {name: number("--within", text) for name, text in bands.items()},
+        )
+
+    def amounts(self) -> list[str]:
+        """The columns that need a number in every row."""
+        return [*self.means, *map(str, self.components.reads() if self.components else ())]
+
+    def chosen(self) -> list[str]:
+        """The columns that are named as things to match."""
+        return list(dict.fromkeys([*self.on, *self._crossed(), *self.amounts()]))
+
+    def matched(self) -> list[str]:
+        """Every column that a term reads. To say how a column is cut is to match it."""
+        return list(dict.fromkeys([*self.chosen(), *self.cuts]))
+
+    def terms(self, infer: Callable[[str], Term]) -> list[Any]:
+        """What to match, given the term that a bare name stands for."""
+        if idle := [name for name in self.bands if name and name not in self.matched()]:
+            raise InputError(f"--within names {idle[0]!r}, which is not matched.")
+
+        def cut(name: str) -> Any:
+            if name in self.cuts or not (self.spacing or self.bands):
+                return self.cuts.get(name, name)
+            term = infer(name)
+            spaced = self.spacing and isinstance(term, cm.Bins)
+            return replace(term, spacing=self.spacing) if spaced else term  # type: ignore[call-arg]
+
+        alone = dict.fromkeys([*self.on, *(n for n in self.cuts if n not in self._crossed())])
+        terms = [
+            *map(cut, alone),
+            *(cm.Cross(*map(cut, cross)) for cross in self.crosses),
+            *map(cm.Mean, self.means),
+            *filter(None, [self.components]),
+        ]
+        return list(map(self._banded, terms)) if self.bands else terms
+
+    def _crossed(self) -> list[str]:
+        return [name for cross in self.crosses for name in cross]
+
+    def _banded(self, term: Term) -> Term:
+        own = [band for name, band in self.bands.items() if name in term.reads()]
+        return replace(term, within=max(own, default=self.bands.get(None)))
+
+
+def _by_column(option: str, given: Iterable[str] | None, train: Table) -> dict[str | None, str]:
+    """The values in COLUMN=VALUE by their columns, and a bare VALUE under None."""
+    values: dict[str | None, str] = {}
+    for text in given or ():
+        name, _, value = text.rpartition("=")
+        title = train.column(name).title if name else None
+        if title in values:
+            raise InputError(f"{option} is given twice for {name or 'all columns'}.")
+        values[title] = value
+    return values
+
+
+def _components(stated: MatchOptions, train: Table) -> cm.Components | None:
+    if stated.components is None:
+        return None
+    count, _, listed = stated.components.partition(":")
+    if not (count.isdecimal() and names([listed])):
+        raise InputError("--components takes a count and columns, as in --components 2:a,b,c.")
+    return cm.Components(int(count), train.titles(names([listed])), stated.bins)
