@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -11,7 +11,9 @@ from .arrays import Floats
 
 
 class Quadratic(Protocol):
-    """Minimise a convex quadratic, with the Hessian P, where the slacks G x + h are not negative."""
+    """Minimise a convex quadratic, with the Hessian P, subject to the slacks G x + h ≥ 0."""
+
+    offsets: Floats
 
     def gradient(self, x: Floats) -> Floats: ...
 
@@ -25,37 +27,43 @@ class Quadratic(Protocol):
         """A solver for P + Gᵀ diag(ratios) G whose answers keep any equalities."""
 
 
-def interior_points(
-    program: Quadratic, x: Floats, slacks: Floats, duals: Floats
-) -> Iterator[tuple[Floats, Floats]]:
-    """Yield x and the duals after each of Mehrotra's steps, from a strictly feasible x.
+def interior_step(
+    program: Quadratic, x: Floats, slacks: Floats, duals: Floats, stiffest: float = 1e6
+) -> tuple[Floats, Floats, Floats] | None:
+    """x, the slacks and the duals after one of Mehrotra's steps; None if it breaks down.
 
-    It ends when a factorisation breaks down, so the caller should keep its best iterate.
+    The slacks and duals must be positive, but x need not meet G x + h ≥ 0. The iterates need not
+    improve, so the caller should keep its best.
+
+    Args:
+        stiffest: A proximal term keeps duals ÷ slacks below this, or rounding would spoil the last
+            steps. It does not move the optimum, but slows the approach to large duals.
     """
-    while True:
-        try:
-            solve = program.factor(duals / slacks)
-        except np.linalg.LinAlgError:
-            return
-        gradient, aim = program.gradient(x), np.zeros(len(slacks))
-        for predicting in (True, False):
-            step = solve(program.transpose(aim / slacks) - gradient)
-            slack_step = program.apply(step)
-            dual_step = (aim - duals * slack_step) / slacks - duals
-            length = 1 / max(1, (-slack_step / slacks).max(), (-dual_step / duals).max())
-            if predicting:
-                now = slacks @ duals
-                reached = (slacks + length * slack_step) @ (duals + length * dual_step)
-                aim = (reached / now) ** 3 * now / len(slacks) - slack_step * dual_step
-        if not np.isfinite(step).all():
-            return
-        length *= 0.995
-        x, slacks, duals = (
-            x + length * step,
-            slacks + length * slack_step,
-            duals + length * dual_step,
+    if (slacks * duals).min() < 1e-40:  # Nothing is left to gain, and a step could underflow.
+        return None
+    give = duals / stiffest
+    try:
+        solve = program.factor(duals / (slacks + give))
+    except np.linalg.LinAlgError:
+        return None
+    gradient, aim = program.gradient(x), np.zeros(len(slacks))
+    residual = program.apply(x) + program.offsets - slacks
+    for predicting in (True, False):
+        step = solve(
+            program.transpose((aim + duals * (give - residual)) / (slacks + give)) - gradient
         )
-        yield x, duals
+        if not np.isfinite(step).all():
+            return None
+        moved = program.apply(step) + residual
+        dual_step = (aim - duals * (slacks + moved)) / (slacks + give)
+        slack_step = moved + dual_step / stiffest
+        length = 1 / max(1, (-slack_step / slacks).max(), (-dual_step / duals).max())
+        if predicting:
+            now = slacks @ duals
+            reached = (slacks + length * slack_step) @ (duals + length * dual_step)
+            aim = (reached / now) ** 3 * now / len(slacks) - slack_step * dual_step
+    length *= 0.995
+    return x + length * step, slacks + length * slack_step, duals + length * dual_step
 
 
 def cholesky_solver(matrix: Floats) -> Callable[[Floats], Floats]:

@@ -42,7 +42,7 @@ def aitchison_aitken(centres: Floats, copies: Integers) -> AitchisonAitken:
     """The same for binary data, where a repeated row is evidence, so only one copy is left out."""
     rows, own = _queries(centres, copies)
     differing = np.rint(-2 * exponents(centres[rows], centres, 1.0)).astype(int)
-    d = centres.shape[1]
+    d: int = centres.shape[1]
     neighbours = np.array([np.bincount(row, copies, d + 1) for row in differing])
     neighbours[:, 0] -= 1
     steps = np.arange(d + 1)

@@ -157,7 +157,7 @@ class Custom(Touchstones):
     binary = None
 
     def values(self, x: Floats) -> Floats:
-        columns = [np.empty((len(x), 0))]
+        columns: list[Floats] = [np.empty((len(x), 0))]
         for number, function in enumerate(self.functions):
             columns.append(checks.matrix(f"The values of function {number}", function(x)))
             if len(columns[-1]) != len(x):

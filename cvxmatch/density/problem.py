@@ -66,7 +66,8 @@ class TargetedDensity:
         self._options = {name: value for name, value in locals().items() if name != "self"}
         self._declared: Declared | None = None
         self._variables: dict[str, cp.Variable] = {}
-        self._read()
+        self._read_sample(self._options.pop("X"))
+        self._integrate()
 
     @property
     def bandwidth(self) -> Any:
@@ -99,7 +100,7 @@ class TargetedDensity:
 
     def replace(self, **changes: Any) -> TargetedDensity:
         """A new problem with some arguments changed."""
-        checks.no_other(changes, self._options, "TargetedDensity")
+        checks.no_other(changes, ["X", *self._options], "TargetedDensity")
         problem = copy.copy(self)
         problem._options = self._options | changes
         if changes.keys() <= {"loss", "epsilon", "strength"}:
@@ -109,8 +110,10 @@ class TargetedDensity:
             raise InputError(
                 "Constraints hold for one sample and bandwidth. Declare them afterwards."
             )
-        problem._variables = {} if "X" in changes else self._variables
-        problem._read()
+        if "X" in changes:
+            problem._variables = {}
+            problem._read_sample(problem._options.pop("X"))
+        problem._integrate()
         return problem
 
     def solve(
@@ -157,8 +160,8 @@ class TargetedDensity:
         posed = formulate(self._program, merged)
         return cp.Problem(posed.objective, posed.constraints + extra)
 
-    def _read(self) -> None:
-        self._columns, x = Columns.read(self._options["X"], "the sample")
+    def _read_sample(self, X: Any) -> None:
+        self._columns, x = Columns.read(X, "the sample")
         self._x = x = x.copy()
         if len(x) > MOST_ROWS:  # A quick look spares sorting a huge sample only to refuse it.
             _check_rows(len(np.unique(x[: 2 * MOST_ROWS], axis=0)))
@@ -169,14 +172,17 @@ class TargetedDensity:
         order = np.argsort(first)
         self._centres, self._copies = x[first[order]], copies[order]
         self._place = np.argsort(order)[place.ravel()]
+
+    def _integrate(self) -> None:
         functions = self._functions = _as_touchstones(self._options["functions"])
-        if len(functions) * len(first) > MOST_INTEGRALS:
+        if len(functions) * (rows := len(self._centres)) > MOST_INTEGRALS:
             raise InputError(
-                f"{len(functions):,} functions × {len(first):,} distinct rows is past the limit of "
+                f"{len(functions):,} functions × {rows:,} distinct rows is past the limit of "
                 f"{MOST_INTEGRALS:,} integrals. Use fewer functions."
             )
-        self._kernel = self._choose_kernel(x[first], copies)
-        means = self._copies @ self._usable(functions).values(self._centres) / len(x)
+        order = np.lexsort(self._centres.T)  # So that the rows' order cannot change the bandwidth.
+        self._kernel = self._choose_kernel(self._centres[order], self._copies[order])
+        means = self._copies @ self._usable(functions).values(self._centres) / len(self._x)
         misses = np.ascontiguousarray((functions.integrals(self._centres, self._kernel) - means).T)
         # Far below rounding, an exact zero spares LAPACK its slow path for tiny numbers.
         exponents = self._kernel.exponents(self._centres, self._centres)
@@ -214,8 +220,8 @@ class TargetedDensity:
             return Gaussian(checks.widths("bandwidth", given, d))
         if not (spread := np.ptp(distinct, axis=0)).all():
             raise InputError(
-                f"Column {self._columns.names[spread.argmin()]!r} is constant, so it has no density. "
-                "Drop it, or give bandwidth=."
+                f"Column {self._columns.names[spread.argmin()]!r} is constant, so it has no "
+                "density. Drop it, or give bandwidth=."
             )
         return bandwidths.gaussian(distinct, copies)
 

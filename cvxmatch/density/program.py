@@ -18,7 +18,7 @@ class Loss:
     epsilon: float
 
     def __call__(self, misses: Floats) -> Floats:
-        excess = np.maximum(abs(misses) - self.epsilon, 0)
+        excess: Floats = np.maximum(abs(misses) - self.epsilon, 0)
         return np.square(excess) if self.squared else excess
 
     @property
@@ -41,6 +41,11 @@ class Program:
     misses: Floats
     cost: float
     loss: Loss
+
+    @property
+    def folds(self) -> bool:
+        """Whether the objective is the one quadratic form αᵀ(K + cost · BᵀB)α."""
+        return not self.cost or (self.loss.squared and not self.loss.epsilon)
 
     def objective(self, alpha: Floats) -> float:
         """The value at α."""

@@ -13,6 +13,7 @@ from ..core.certificate import Certificate
 from ..core.errors import InputError, counted, listing
 from ..core.history import History
 from . import bounds
+from .figures import DensityFigures
 from .program import Loss
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class DensitySolution:
+class DensitySolution(DensityFigures):
     """The density Σ α_i κ(x_i, ·) that answers a `TargetedDensity`. It prints as a short summary.
 
     Attributes:
@@ -137,7 +138,8 @@ class DensitySolution:
         functions = counted(len(problem._program.misses), "function")
         return "\n".join(
             [
-                f"Density of {counted(rows, 'row')} in {counted(columns, 'column')}, targeted at {functions}, by {route}",
+                f"Density of {counted(rows, 'row')} in {counted(columns, 'column')}, "
+                f"targeted at {functions}, by {route}",
                 f"Bandwidth {listing(f'{width:.3g}' for width in np.atleast_1d(self.bandwidth))}",
                 f"Kernels on {np.count_nonzero(self.alpha > 1e-6 / rows):,} of the rows",
                 f"Mean {problem._options['loss']} loss on those functions {self._fitted():.3g}",

@@ -73,8 +73,7 @@ def verify(problem: TargetedDensity, alpha: Floats, tol: float) -> Certificate:
 
 
 def _fast_methods(program: Program) -> list[str]:
-    folds = not program.cost or (program.loss.squared and not program.loss.epsilon)
-    return ["pivoting", "interior"] if folds else ["interior"]
+    return ["pivoting", "interior"] if program.folds else ["interior"]
 
 
 def _fast_bound(program: Program, tol: float) -> float:
@@ -86,7 +85,7 @@ def _descend(
     methods: list[str],
     tol: float,
     history: History,
-    max_iter: int = 100,
+    max_iter: int = 200,
     start: Floats | None = None,
 ) -> tuple[str, Floats, float]:
     """Run methods in turn until the gap closes, keeping the best α and the best bound seen."""

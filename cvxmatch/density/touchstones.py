@@ -11,7 +11,8 @@ Each result can be called on a table, given to `TargetedDensity`, or matched by 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import reprlib
+from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist
 from typing import Any
 
@@ -19,6 +20,7 @@ import numpy as np
 
 from ..core import checks
 from ..core.arrays import Floats
+from ..core.errors import InputError
 from ..tables.matrices import Columns
 from .classes import Boxes, Bumps, Custom, HalfSpaces, Marginals
 from .kernels import binary
@@ -77,7 +79,12 @@ def custom(
     Each takes an array of rows × columns, and returns one or more values for each row. The default
     strengths suit values between 0 and 1.
     """
-    listed = [functions] if callable(functions) else list(functions)
+    listed: list[Any] = list(functions) if isinstance(functions, Iterable) else [functions]
+    if not all(map(callable, listed)):
+        raise InputError(
+            "functions must be touchstones, such as touchstones.boxes(X, 100), or functions of an "
+            f"array; not {reprlib.repr(functions)}."
+        )
     seed = int(np.random.default_rng(random_state).integers(2**32))
     return Custom(listed, checks.count("draws", draws, most=1_000_000), seed)
 
@@ -93,4 +100,5 @@ def _spread(x: Floats) -> Floats:
 
 def _near(x: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Rows of the sample, moved a little so that no edge falls on a rounded value."""
-    return rng.choice(x, count) + 0.1 * _spread(x) * rng.standard_normal((count, x.shape[1]))
+    moves: Floats = 0.1 * _spread(x) * rng.standard_normal((count, x.shape[1]))
+    return x[rng.integers(len(x), size=count)] + moves

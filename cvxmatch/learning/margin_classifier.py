@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +14,7 @@ from ..core import checks
 from ..core.arrays import Array, Floats, stretches
 from ..core.certificate import TOL, Certificate
 from ..core.errors import ConvergenceError, InputError
-from ..core.interior import cholesky_solver, interior_points
+from ..core.interior import cholesky_solver, interior_step
 from ..density.classes import Bumps
 from ..density.kernels import exponents
 from ..density.problem import MOST_ROWS, TargetedDensity
@@ -137,6 +136,7 @@ class _Dual:
 
     def __init__(self, signed: Floats, margins: Floats, cap: float) -> None:
         self.signed, self.margins, self.cap = signed, margins, cap
+        self.offsets: Floats = np.repeat([0.0, cap], len(margins))
 
     def gradient(self, x: Floats) -> Floats:
         return self.signed @ x - self.margins
@@ -152,11 +152,14 @@ class _Dual:
 
     def solve(self) -> tuple[Floats, Certificate]:
         """β, and the primal value of the w that it gives against its own dual value."""
-        start = np.full(len(self.margins), min(self.cap / 2, 1.0))
-        slacks = np.concatenate([start, self.cap - start])
-        steps = itertools.islice(interior_points(self, start, slacks, start[0] / slacks), 100)
-        best = start, self._certify(start)
-        for beta, _ in steps:
+        beta: Floats = np.full(len(self.margins), min(self.cap / 2, 1.0))
+        slacks = self.apply(beta) + self.offsets
+        duals, best = beta[0] / slacks, (beta, self._certify(beta))
+        for _ in range(100):
+            if not (stepped := interior_step(self, beta, slacks, duals)):
+                break
+            slacks, duals = stepped[1:]
+            beta = stepped[0].clip(0, self.cap)
             best = min(best, (beta, self._certify(beta)), key=lambda found: found[1].gap)
             if best[1].gap <= 1e-3 * TOL * best[1].objective:
                 break

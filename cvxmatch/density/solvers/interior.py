@@ -2,21 +2,33 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...core.interior import add_gram, cholesky_solver, interior_points
+from ...core.arrays import Floats, Integers
+from ...core.interior import add_gram, cholesky_solver, interior_step
 from ..program import Program
+from .screening import cheapest, first_guess
+
+# Multiples of a doubtful reduced cost: below the first a kernel joins, above the second it leaves.
+_JOIN, _LEAVE = 0.6, 3.0
 
 
 class _Lifted:
     """The variables α and excess ξ, with the slacks α, ξ + ε − Bα, ξ + ε + Bα and ξ."""
 
-    def __init__(self, kernel: Floats, misses: Floats, linear: float, curve: float) -> None:
-        self.kernel, self.misses, self.linear, self.curve = kernel, misses, linear, curve
-        self.n = len(kernel)
+    def __init__(self, program: Program, among: Integers) -> None:
+        cost, loss = program.cost, program.loss
+        self.kernel = program.kernel[among].take(among, axis=1)
+        self.misses = program.misses.take(among, axis=1)
+        if program.folds:
+            self.kernel += cost * (self.misses.T @ self.misses)
+            self.misses = self.misses[:0]
+        self.linear, self.curve = (0, 2 * cost) if loss.squared else (cost, 0)
+        self.n, m = len(among), len(self.misses)
+        self.offsets: Floats = np.repeat([0, loss.epsilon, 0], [self.n, 2 * m, m])
 
     def gradient(self, x: Floats) -> Floats:
         alpha, excess = x[: self.n], x[self.n :]
@@ -42,7 +54,9 @@ class _Lifted:
         level, coupling = inverse(np.ones(n)), (under - over) / own
 
         def solve(right: Floats) -> Floats:
-            alpha = inverse(right[:n] - (coupling * right[n:]) @ self.misses)
+            pull = right[:n] - (coupling * right[n:]) @ self.misses
+            # Taking out the total's multiplier before the solve spares a cancellation after it.
+            alpha = inverse(pull - level @ pull / level.sum())
             alpha -= level * (alpha.sum() / level.sum())
             return np.concatenate([alpha, right[n:] / own - coupling * (self.misses @ alpha)])
 
@@ -50,19 +64,50 @@ class _Lifted:
 
 
 def interior(program: Program) -> Iterator[tuple[Floats, Floats]]:
-    """Yield α and the functions' multipliers at each step."""
-    kernel, misses, cost, loss = program.kernel, program.misses, program.cost, program.loss
-    folded = not cost or (loss.squared and not loss.epsilon)
-    if folded:
-        lifted = _Lifted(kernel + cost * (misses.T @ misses), misses[:0], 0, 0)
-    else:
-        lifted = _Lifted(kernel, misses, *((0, 2 * cost) if loss.squared else (cost, 0)))
+    """Yield α and the functions' multipliers at each step: on some kernels first, then on all."""
+    n = len(program.kernel)
+    if not program.folds and len(guess := first_guess(program.kernel)) < n:
+        yield from itertools.islice(_steps(program, guess), 50)
+    yield from _steps(program, np.arange(n))
+
+
+def _steps(program: Program, among: Integers) -> Iterator[tuple[Floats, Floats]]:
+    """Unless it begins with all the kernels, they join and leave as their reduced costs ask."""
+    lifted, total = _Lifted(program, among), len(program.kernel)
     n, m = lifted.n, len(lifted.misses)
-    alpha = np.full(n, 1 / n)
-    distances = abs(lifted.misses @ alpha)
-    x = np.concatenate([alpha, distances + (distances.mean() if m else 0) + 1e-6])
-    slacks = lifted.apply(x) + np.repeat([0, loss.epsilon, 0], [n, 2 * m, m])
-    duals = max(program.objective(alpha), 1e-3) / len(slacks) / slacks
-    for point, z in interior_points(lifted, x, slacks, duals):
-        alpha = point[:n] / point[:n].sum()
-        yield alpha, 2 * cost * (misses @ alpha) if folded else z[n : n + m] - z[n + m : n + 2 * m]
+    distances = abs(lifted.misses.mean(axis=1))
+    x = np.concatenate([np.full(n, 1 / n), distances + (distances.mean() if m else 0) + 1e-6])
+    slacks, screening = lifted.apply(x) + lifted.offsets, n < total
+    value = max(program.objective(_spread(x[:n], among, total)), 1e-3)
+    # The duals of each ξ must come to sum to the cost, and growing to that takes many steps.
+    duals = max(value / len(slacks), lifted.linear * distances.sum() / (6 * m + 1)) / slacks
+    stiffest = 1e6 * max(1, 10 * lifted.linear)
+    while stepped := interior_step(lifted, x, slacks, duals, stiffest):
+        x, slacks, duals = stepped
+        alpha = _spread(slacks[:n], among, total)
+        over, under, _ = duals[n:].reshape(3, -1)
+        multipliers = over - under if m else 2 * program.cost * (program.misses @ alpha)
+        yield alpha, multipliers
+        if not screening:
+            continue
+        slopes = 2 * (program.kernel @ alpha) + multipliers @ program.misses
+        reduced = slopes - alpha[among] @ (slopes[among] - duals[:n])
+        # On the central path, weight × reduced cost is the mean product. A kernel is in doubt
+        # while neither factor is small against its usual size.
+        product = slacks @ duals / len(slacks)
+        doubtful = np.sqrt(product * max(n, total / 4) * abs(alpha @ slopes))
+        stay = (reduced[among] < _LEAVE * doubtful) | (duals[:n] < _LEAVE * doubtful)
+        wanted = np.flatnonzero((alpha == 0) & (reduced < _JOIN * doubtful))
+        join = cheapest(wanted, reduced, n // 4 + 1)
+        if stay.any() and (len(join) or stay.mean() < 0.9):
+            prices = np.maximum(abs(reduced[join]), doubtful)
+            weights = np.concatenate([slacks[:n][stay], product / prices])
+            weights /= weights.sum()
+            x, slacks = np.concatenate([weights, x[n:]]), np.concatenate([weights, slacks[n:]])
+            duals = np.concatenate([duals[:n][stay], prices, duals[n:]])
+            among = np.concatenate([among[stay], join])
+            lifted, n = _Lifted(program, among), len(among)
+
+
+def _spread(weights: Floats, among: Integers, total: int) -> Floats:
+    return np.asarray(np.bincount(among, weights / weights.sum(), total), dtype=float)

@@ -14,28 +14,32 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.interior import add_gram, cholesky_solver
 from ..program import Program
+from .screening import cheapest, first_guess
 
 
 def pivoting(program: Program, start: Floats | None = None) -> Iterator[tuple[Floats, Floats]]:
     """Yield α and the functions' multipliers at each step."""
     kernel, misses, cost = program.kernel, program.misses, program.cost
-    folded = add_gram(kernel.copy(), np.sqrt(cost) * misses)
-    positive = np.ones(len(kernel), bool) if start is None else start > 1e-9
-    fewest, chances = len(kernel), 3
+    n = len(kernel)
+    positive = (
+        np.isin(np.arange(n), first_guess(kernel)) if start is None else start > 1e-9 * start.max()
+    )
+    fewest, chances = n + 1, 3
     while chances:
         among = np.flatnonzero(positive)
+        lines, root = kernel[among], misses.take(among, axis=1)
         try:
-            solve = cholesky_solver(folded.take(among, axis=0).take(among, axis=1))
+            solve = cholesky_solver(add_gram(lines.take(among, axis=1), cost**0.5 * root))
         except np.linalg.LinAlgError:
             return
-        v = np.zeros(len(kernel))
+        v = np.zeros(n)
         v[among] = solve(np.ones(len(among)))
-        wrong = np.where(positive, v < 0, kernel @ v + cost * (misses @ v) @ misses < 1 - 1e-10)
+        reduced = v[among] @ lines + cost * (root @ v[among]) @ misses - 1
+        wanted = np.flatnonzero(~positive & (reduced < -1e-10))
         alpha = v.clip(0) / v.clip(0).sum()
-        yield alpha, 2 * cost * (misses @ alpha)
-        count = np.count_nonzero(wrong)
-        fewest, chances = (
-            min(fewest, count),
-            3 if 0 < count < fewest else (chances - 1) * (count > 0),
-        )
-        positive ^= wrong
+        yield alpha, 2 * cost * (root @ alpha[among])
+        if not (count := len(wanted) + int(np.count_nonzero(v < 0))):
+            return
+        fewest, chances = (count, 3) if count < fewest else (fewest, chances - 1)
+        positive &= v >= 0
+        positive[cheapest(wanted, reduced, max(len(among) // 2, 100))] = True
