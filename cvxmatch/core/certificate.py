@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from html import escape
 from typing import Any, Protocol, TypeVar
 
 TOL = 1e-6
@@ -50,6 +51,10 @@ class Certificate:
         if self.ok:
             return f"Certified by {self.basis}: {figures}"
         return f"Not {'optimal' if self.feasible else 'feasible'}: {figures}; worst is {self.worst}"
+
+    def _repr_html_(self) -> str:
+        mark = "✓" if self.ok else "✗"
+        return f'<p class="tex2jax_ignore mathjax_ignore">{mark} {escape(repr(self))}</p>'
 
 
 _Proof = TypeVar("_Proof", bound=Certificate, covariant=True)
