@@ -15,6 +15,7 @@ from ..core.errors import InputError
 from ..core.history import History
 from ..display import text
 from .certificate import DualCertificate
+from .figures import DualFigures
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class DualSolution:
+class DualSolution(DualFigures):
     """The answer to a `DualDistribution`. It prints as a short summary.
 
     Attributes:
