@@ -5,11 +5,13 @@ from __future__ import annotations
 import textwrap
 from dataclasses import dataclass
 
+from .figures import VerdictFigures
+
 ASSUMPTION = "This assumes that y depends on X in the same way in the training and the test data."
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict:
+class Verdict(VerdictFigures):
     """Whether weights are expected to lower a learner's test error.
 
     Attributes:
