@@ -17,6 +17,7 @@ from ..core.history import History
 from ..tables.table import Table
 from .certificate import Bound
 from .estimate import Estimate, estimate
+from .figures import MatchingFigures
 from .prices import centred, price_table
 from .summary import summarise
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class MatchingSolution:
+class MatchingSolution(MatchingFigures):
     """The answer to a `Matching`. It prints as a short summary.
 
     Attributes:
