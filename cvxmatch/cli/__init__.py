@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from .commands import density, cases, demo, dual, gain, match, verify
+from .commands import cases, demo, density, dual, gain, match, verify
 from .running import Command, runner
 
 app = typer.Typer(
@@ -18,7 +18,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for _module in match, verify, cases, dual, gain, demo:
+for _module in match, verify, cases, dual, density, gain, demo:
     _examples = getattr(_module, "EXAMPLES", None)
     _command = getattr(_module, _module.__name__.rpartition(".")[2])
     app.command(cls=Command, epilog=_examples, no_args_is_help=bool(_examples))(runner(_command))

@@ -1,18 +1,15 @@
 """`cvxmatch density`: fit a targeted density to a file's columns, and evaluate it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import Annotated
 
 from ...core.errors import InputError
+from ...display.progress import working
 from .. import options
 from ..console import say
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ..files.table import Table
+from ..options import option
+from ..results import solved, write_report
+from ..running import Result
 
 EXAMPLES = """\
 cvxmatch density train.csv --on temp,dewp
@@ -23,39 +20,30 @@ _KINDS = ("half-spaces", "orthants", "boxes", "bumps", "marginals")
 _FRESH = 1000
 
 
-def _option(metavar: str, text: str, *names: str, **more: Any) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, **more)
-
-
 def density(
-    data: Annotated[
-        Path,
-        typer.Argument(
-            metavar="DATA", help="The sample: CSV or Parquet.", exists=True, dir_okay=False
-        ),
-    ],
-    on: Annotated[list[str], _option("A,B", "The columns, which hold numbers.")],
-    output: Annotated[
-        Path | None, _option("FILE", "Write the rows with a density column.", "--output", "-o")
-    ] = None,
+    data: Annotated[Path, options.file("DATA", "The sample: CSV or Parquet.")],
+    on: Annotated[list[str], option("A,B", "The columns, which hold numbers.")],
+    output: Annotated[Path | None, options.output("the rows with their density")] = None,
+    report: options.Report = None,
     at: Annotated[
         Path | None,
-        _option("FILE", "The rows to evaluate. Default: DATA.", exists=True, dir_okay=False),
+        option("FILE", "The rows to evaluate. Default: DATA.", exists=True, dir_okay=False),
     ] = None,
-    functions: Annotated[str, _option("KIND", f"One of {', '.join(_KINDS)}.")] = "half-spaces",
-    count: Annotated[int, _option("N", "How many functions to fit.")] = 500,
-    loss: Annotated[str, _option("NAME", "squared or absolute.")] = "squared",
-    epsilon: Annotated[float, _option("E", "A miss of up to this much costs nothing.")] = 0.0,
+    functions: Annotated[str, option("KIND", f"One of {', '.join(_KINDS)}.")] = "half-spaces",
+    count: Annotated[int, option("N", "How many functions to fit.")] = 500,
+    loss: Annotated[str, option("NAME", "squared or absolute.")] = "squared",
+    epsilon: Annotated[float, option("E", "A miss of up to this much costs nothing.")] = 0.0,
     strength: Annotated[
-        float | None, _option("S", "The loss's weight. Default: 1000 if squared, 10 if absolute.")
+        float | None, option("S", "The loss's weight. Default: 1000 if squared, 10 if absolute.")
     ] = None,
     bandwidth: Annotated[
-        str, _option("W,W", "The kernel's width, for all columns or for each; or auto.")
+        str, option("W,W", "The kernel's width, for all columns or for each; or auto.")
     ] = "auto",
-    seed: Annotated[int, _option("N", "For drawing the functions.")] = 0,
+    seed: Annotated[int, option("N", "For drawing the functions.")] = 0,
+    max_iter: options.MaxIter = None,
     decimal: options.Decimal = None,
     encoding: options.Encoding = None,
-) -> None:
+) -> Result:
     """Fit a density that gives the expectations of a class of functions.
 
     Exit status: 0 done; 1 not converged; 2 bad input.
@@ -65,45 +53,43 @@ def density(
     import cvxmatch as cm
 
     from ...core import checks
+    from ..files.inputs import inputs_in
     from ..files.reading import read_table
-    from ..files.writing import check_output, write_table
+    from ..files.writing import check_outputs, write_table
 
     draw = getattr(
         cm.touchstones, checks.choice("--functions", functions, _KINDS).replace("-", "_")
     )
     rng, widths = np.random.default_rng(checks.count("--seed", seed, least=0)), _widths(bandwidth)
-    if not (names := options.names(on)):
-        raise InputError("Name the columns with --on.")
-    if output:
-        check_output(output, inputs=[data, at or data])
+    check_outputs([data, at or data], output, report)
     table = read_table(data, encoding)
-    rows = sample = _numbers(table, names, decimal)
+    rows = sample = inputs_in(table, on, decimal)
     if at:
         table = read_table(at, encoding)
-        rows = _numbers(table, names, decimal).set_axis(sample.columns, axis=1)
+        rows = inputs_in(table, on, decimal).set_axis(sample.columns, axis=1)
     if output and table.named("density"):
         raise InputError(f"{table.name} has a column 'density' already. Rename it.")
 
     order = {"order": min(2, sample.shape[1])} if functions == "marginals" else {}
     fitted, fresh = (draw(sample, n, random_state=rng, **order) for n in (count, _FRESH))
     weight = "auto" if strength is None else strength
-    solution = cm.TargetedDensity(sample, fitted, loss, epsilon, weight, widths).solve()
+    with working("Solving"):
+        problem = cm.TargetedDensity(sample, fitted, loss, epsilon, weight, widths)
+        solution = problem.solve(max_iter=max_iter)
     say(f"{solution}\n")
-    for path, x in {data: sample, at or data: rows}.items():
-        error = solution.error(fresh, x)
+    with working("Evaluating"):
+        losses = {p: solution.error(fresh, x) for p, x in {data: sample, at or data: rows}.items()}
+        densities = solution.pdf(rows) if output else np.empty(0)
+    for path, error in losses.items():
         say(f"Mean {loss} loss on {_FRESH:,} fresh {functions}, against {path}: {error:.3g}")
     if output:
-        write_table(table, "density", solution.pdf(rows), output)
+        write_table(table, "density", densities, output)
         say(f"\nWrote {output}, with the column 'density'.")
-
-
-def _numbers(table: "Table", names: list[str], decimal: str | None) -> "pd.DataFrame":
-    import pandas as pd
-
-    from ..files.columns import Reader
-
-    columns = map(table.column, names)
-    return pd.DataFrame({cells.title: Reader(decimal).amounts_in(cells) for cells in columns})
+    write_report(solution, report)
+    return solved(solution, "solver bandwidth alpha") | {
+        "fresh_loss": losses[data],
+        "fresh_loss_at": at and losses[at],
+    }
 
 
 def _widths(text: str) -> str | float | list[float]:

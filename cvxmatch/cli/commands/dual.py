@@ -48,7 +48,8 @@ def dual(
     """
     import cvxmatch as cm
 
-    from ..files.inputs import read_inputs
+    from ..files.inputs import inputs_in
+    from ..files.reading import read_table
     from ..files.writing import check_outputs, write_frame
 
     check_outputs([test], output, report)
@@ -56,7 +57,7 @@ def dual(
     for name, share in ("--cap", cap), ("--floor", floor):
         if share is not None and not 0 <= share <= 1:
             raise InputError(f"{name} takes a share from 0 to 1, not {share}.")
-    inputs = read_inputs(test, options.names(on), decimal, encoding)
+    inputs = inputs_in(read_table(test, encoding), on, decimal)
 
     # A file's units are arbitrary, while the features' period and the prior need a scale.
     low, high = inputs.min().to_numpy(), inputs.max().to_numpy()
