@@ -130,7 +130,7 @@ class ArtificialTargets(Method):
         labels = shuffled if task.classes is None else task.classes[shuffled]
         predict, chances = task.learner.fit(task.X, labels, None)
         if task.classes is not None and chances is not None:
-            return np.log(np.vstack([chances(table) for table in tables]) + 1e-3)
+            return np.asarray(np.log(np.vstack([chances(table) for table in tables]) + 1e-3))
         predicted = np.concatenate([task.coded(predict(table)) for table in tables])
         return predicted[:, None] if task.classes is None else np.eye(len(task.classes))[predicted]
 

@@ -69,9 +69,11 @@ def _column(train: Column, test: Column) -> Floats:
 
 def _compressed(matrix: Any) -> Floats:
     """The leading directions of a wide matrix, the strongest with a spread of 1."""
+    if sp.issparse(matrix):  # Most of a hashed vocabulary is never used.
+        matrix = sp.csr_array(matrix)
+        matrix = matrix[:, np.unique(matrix.indices)]
     if min(matrix.shape) <= _DIRECTIONS:
         directions = sp.csr_array(matrix).toarray()
-        directions = directions[:, directions.any(axis=0)]
     else:
         directions = TruncatedSVD(_DIRECTIONS, random_state=0).fit_transform(matrix)
     return np.asarray(directions / (directions.std(axis=0).max(initial=0) or 1))

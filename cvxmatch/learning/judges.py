@@ -24,6 +24,10 @@ from .verdict import Verdict
 
 Judge: TypeAlias = Callable[[Floats], Verdict]
 
+# The surrogate loses half its say when it trails the learner by this many standard errors. It
+# takes clear evidence, since even a surrogate that only ties judges better than cross-validation.
+_DOUBT = 2.5
+
 
 class Method(ABC):
     """A way to judge weights."""
@@ -79,10 +83,13 @@ class Surrogate(Method):
 
 @dataclass(frozen=True)
 class Auto(Method):
-    """The surrogate, as far as it beats the learner on held-out rows; beyond that, `IWCV`."""
+    """`Surrogate`, giving way to `IWCV` as it does worse than the learner on held-out rows."""
 
     model: Any = None
     folds: int = 5
+
+    def __post_init__(self) -> None:
+        checks.count("folds", self.folds, least=2)
 
     def judge(self, task: Task, importance: Floats) -> Judge:
         belief = Surrogate(self.model).believe(task)
@@ -96,7 +103,7 @@ class Auto(Method):
         )
         # Half-way to the test rows: the full importance would leave too few rows to judge by.
         mean, noise = _weighted_mean(excess, np.sqrt(importance))
-        trust = float(expit(2 * (1.5 - mean / (noise or 1))))
+        trust = float(expit(2 * (_DOUBT - mean / (noise or 1))))
         trust = 1.0 if trust > 0.9 else trust
 
         def judge(weights: Floats) -> Verdict:

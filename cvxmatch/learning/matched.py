@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..core.errors import InputError
 from .gain import unit_mean
@@ -54,6 +54,12 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         """
         check_reachable(self.estimator)
         target = self.match_to if match_to is None else match_to
+        if target is not None and self.decide:
+            y = column_or_1d(y, warn=True)
+        # Fitting first lets the learner refuse bad data in its own words.
+        plain = fit_weighted(self.estimator, X, y, None) if self.decide or target is None else None
+        if not hasattr(X, "shape") and hasattr(X, "__array__"):
+            X = np.asarray(X)
         self.tuning_, weights = None, None
         strength = np.inf if self.strength is None else self.strength
         if target is not None and self.decide:
@@ -76,7 +82,10 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             bins = BINS[-1] if self.bins == "auto" else self.bins
             problem = default_problem(X, target, self.on).replace(strength=strength, bins=bins)
             weights = unit_mean(problem.solve().weights, length(X))
-        self.estimator_, self.weights_ = fit_weighted(self.estimator, X, y, weights), weights
+        self.estimator_: Any = (
+            plain if weights is None else fit_weighted(self.estimator, X, y, weights)
+        )
+        self.weights_ = weights
         self.verdict_ = self.tuning_ and self.tuning_.verdict
         for name in ("n_features_in_", "feature_names_in_", "classes_"):
             if hasattr(self.estimator_, name):
@@ -92,7 +101,7 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         tags, inner = super().__sklearn_tags__(), copy.deepcopy(get_tags(self.estimator))
         tags.input_tags, tags.target_tags = inner.input_tags, inner.target_tags
         tags.input_tags.sparse &= self.match_to is None
-        tags.target_tags.multi_output &= self.match_to is None
+        tags.target_tags.multi_output &= self.match_to is None or not self.decide
         return tags
 
 

@@ -42,7 +42,7 @@ class Basis:
     """A constant, the columns, and the eigenfunctions of a Matérn kernel on some centres."""
 
     def __init__(self, centres: Floats, relevance: Floats, length: float) -> None:
-        self._centres, self._relevance = centres, relevance
+        self._centres, self.relevance = centres, relevance
         self._scale = length * np.linalg.norm(relevance) / relevance
         values, vectors = np.linalg.eigh(self._kernel(centres))
         kept = values > 1e-7 * values[-1]
@@ -51,7 +51,7 @@ class Basis:
 
     def __call__(self, x: Floats) -> Floats:
         curves = [self._kernel(x[some]) @ self._whitener for some in stretches(len(x), 1000)]
-        slopes = x * (self._relevance / np.linalg.norm(self._relevance))
+        slopes = x * (self.relevance / np.linalg.norm(self.relevance))
         return np.column_stack([np.full(len(x), 3.0), slopes, np.vstack(curves)])
 
     def _kernel(self, x: Floats) -> Floats:
@@ -89,7 +89,11 @@ def believe(
     choices = [_best(basis, x[rows], (targets - centre)[rows]) for basis in bases]
     choices.sort(key=lambda choice: -choice.evidence)
     if classes:
-        choices = [_Choice(0, choices[0].basis, 10.0, a) for a in (0, 1, 6, 36, 200)]
+        # A clean boundary is a jump in the labels, which asks for a short scale; in the scores
+        # behind them it may be smooth and steep.
+        best = choices[0].basis
+        choices = [_Choice(0, best, 10.0, amplitude) for amplitude in (0, 1, 6, 36, 200)]
+        choices.append(_Choice(0, Basis(centres, best.relevance, 3.0), 100.0, 3000.0))
         fits = [_classify(choice, x, y, x_test, classes, rng) for choice in choices]
     else:
         choices = [c for c in choices[:3] if c.evidence > choices[0].evidence - 4]
@@ -182,8 +186,16 @@ def _classify(
             break
 
     root = solve_triangular(np.triu(factor[0]), np.eye(k * width)).reshape(k, width, -1)
-    shakes = root @ rng.standard_normal((k * width, DRAWS // 2))
-    drawn = (weights + sign * shake for shake in np.moveaxis(shakes, 2, 0) for sign in (1, -1))
+    normal = rng.standard_normal((k * width, DRAWS // 2))
+    shakes = np.moveaxis(root @ np.hstack([normal, -normal]), 2, 0)
+
+    def plausibility(scale: float) -> float:
+        """The variational bound of the approximation, narrowed by a scale."""
+        mean = np.mean([posterior(weights + scale * shake) for shake in shakes[:: DRAWS // 6]])
+        return float(mean + k * width * np.log(scale))
+
+    # Where classes separate cleanly the approximation is far too wide, and its draws misfit.
+    drawn = weights + max((1.0, 0.8, 0.6, 0.45, 0.3), key=plausibility) * shakes
     draws = [softmax(at_test @ one.T @ contrasts.T, axis=1) for one in drawn]
     # Leaving a row out moves its scores by one Newton step.
     scores = features @ weights.T

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import sklearn
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.metrics import get_scorer
@@ -29,7 +31,7 @@ def fit_weighted(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
         keyword != WEIGHT and sklearn.get_config()["enable_metadata_routing"]
     )
     with sklearn.config_context(enable_metadata_routing=routed):
-        if not routed:
+        if keyword and not routed:
             return model.fit(X, y, **{keyword: weights})
         _request(model, learner=True)
         try:
@@ -52,6 +54,9 @@ def _keyword(estimator: Any) -> str | None:
         return (inner := _keyword(last)) and f"{name}__{inner}"
     if isinstance(estimator, TransformedTargetRegressor):
         return WEIGHT if estimator.regressor is None else _keyword(estimator.regressor)
+    if isinstance(estimator, CalibratedClassifierCV) and estimator.estimator is not None:
+        # It would otherwise spend the weights on the calibration alone.
+        return WEIGHT if _keyword(estimator.estimator) == WEIGHT else None
     return WEIGHT if hasattr(estimator, "fit") and has_fit_parameter(estimator, WEIGHT) else None
 
 
@@ -82,8 +87,22 @@ def _request(estimator: Any, learner: bool) -> None:
                     f"{type(estimator).__name__} has set_fit_request(sample_weight={asked!r}), so "
                     "the weights cannot reach it."
                 )
-    if isinstance(scoring := getattr(estimator, "scoring", None), str):
-        estimator.scoring = get_scorer(scoring).set_score_request(sample_weight=learner)
+    if learner and getattr(estimator, "scoring", None) is not None:
+        estimator.scoring = _weighing(estimator.scoring)
+
+
+def _weighing(scoring: Any) -> Any:
+    """A search's scorers, asking for the weights unless the user has said otherwise."""
+    if isinstance(scoring, list | tuple | set):
+        scoring = {name: name for name in scoring}
+    if isinstance(scoring, dict):
+        return {name: _weighing(one) for name, one in scoring.items()}
+    scorer = get_scorer(scoring)
+    if not hasattr(scorer, "set_score_request"):
+        raise InputError("The weights cannot reach a plain scoring function. Use make_scorer.")
+    if scorer.get_metadata_routing().score.requests.get(WEIGHT) is None:
+        return copy.deepcopy(scorer).set_score_request(sample_weight=True)
+    return scorer
 
 
 def _parts(value: Any) -> Any:

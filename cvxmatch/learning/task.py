@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from .routing import check_reachable, fit_weighted
 
 # A mean over this many test rows is far more exact than any estimate of the gain.
 MOST_TEST_ROWS = 20_000
+FEWEST_ROWS = 10
 _MOST_CLASSES = 20
 
 
@@ -26,11 +27,11 @@ class Learner:
     """A scikit-learn estimator, or a function `fit(X, y, weights) → predict`."""
 
     def __init__(self, given: Any, seed: int, weighted: bool = True) -> None:
-        self.is_estimator = hasattr(given, "fit")
-        if not self.is_estimator and not callable(given):
+        self.is_estimator = hasattr(given, "fit") and hasattr(given, "get_params")
+        if isinstance(given, type) or not (self.is_estimator or callable(given)):
             raise InputError(
                 "The learner must be a scikit-learn estimator, or a function fit(X, y, weights) "
-                f"that returns a function predict(X); not {type(given).__name__}."
+                f"that returns a function predict(X); not {given!r:.60}."
             )
         self.given = given
         if self.is_estimator:
@@ -45,7 +46,12 @@ class Learner:
     def fit(self, X: Any, y: Array, weights: Floats | None) -> tuple[Callable[[Any], Any], Any]:
         """A function that predicts, and one that gives class probabilities if there is one."""
         if not self.is_estimator:
-            return self.given(X, y, np.ones(len(y)) if weights is None else weights), None
+            predict = self.given(X, y, np.ones(len(y)) if weights is None else weights)
+            if not callable(predict):
+                raise InputError(
+                    f"A fitting function must return a function predict(X), not {predict!r:.60}."
+                )
+            return predict, None
         model = fit_weighted(self.given, X, y, weights)
         return model.predict, getattr(model, "predict_proba", None)
 
@@ -69,17 +75,23 @@ class Task:
     ) -> None:
         if isinstance(random_state, np.random.RandomState):
             random_state = random_state.randint(2**31)
+        elif not isinstance(random_state, np.random.Generator | None):
+            checks.count("random_state", random_state, least=0)
+        if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
+            raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
         self.seed = int(np.random.default_rng(random_state).integers(2**31))
         self.learner, self.X, self.n_jobs = Learner(learner, self.seed), X, n_jobs
         labels = _labels(y, length(X))
         self.n, rows = len(labels), length(X_test)
-        if self.n < 10 or not rows:
+        if self.n < FEWEST_ROWS or not rows:
             raise InputError(
-                f"A verdict needs 10 training rows and a test row, not {self.n} and {rows}."
+                f"A verdict needs {FEWEST_ROWS} training rows and a test row, but there are "
+                f"{self.n} sample(s) to train on and {rows} to test."
             )
         if rows > MOST_TEST_ROWS:
             X_test = take(X_test, np.sort(self.rng("test").choice(rows, MOST_TEST_ROWS, False)))
         self.X_test = X_test
+        self._unweighted_folds: dict[int, Array] = {}
         predicted = np.ravel(self.learner.fit(X, labels, None)[0](X_test))
         if kind is not None:
             classifies = (
@@ -90,7 +102,7 @@ class Task:
         else:
             few = len(distinct := np.unique(labels)) <= _MOST_CLASSES
             classifies = labels.dtype.kind not in "iuf" or (
-                few and np.isin(predicted, distinct).all()
+                few and bool(np.isin(predicted, distinct).all())
             )
         self.classes = np.unique(labels) if classifies else None
         self.y, self.unweighted = self.coded(labels), self.coded(predicted, length(X_test))
@@ -110,7 +122,7 @@ class Task:
             raise InputError(
                 "The learner predicts values that are not classes. Pass task='regression'."
             )
-        return np.searchsorted(self.classes, labels)
+        return np.asarray(np.searchsorted(self.classes, labels))
 
     def predictions(
         self,
@@ -170,10 +182,6 @@ class Task:
             return track(map(function, items), doing, len(items))
         jobs = Parallel(self.n_jobs, return_as="generator")(delayed(function)(i) for i in items)
         return track(jobs, doing, len(items))
-
-    @cached_property
-    def _unweighted_folds(self) -> dict[int, Array]:
-        return {}
 
 
 def length(X: Any) -> int:

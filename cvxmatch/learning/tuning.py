@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core import checks
 from ..core.arrays import Floats
-from ..core.errors import InputError
+from ..core.errors import InfeasibleError, InputError
 from ..display.progress import track
 from ..matching.problem import Matching
 from ..matching.solution import MatchingSolution
 from ..tables.column import ORDERED
 from .encoding import as_table
+from .figures import TuningFigures
 from .gain import choose, unit_mean
 from .judges import Method
 from .task import Task, length
@@ -28,7 +30,7 @@ BINS = (3, 5, 10)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Tuning:
+class Tuning(TuningFigures):
     """The best of several ways to weight, one of which is not to.
 
     Attributes:
@@ -78,7 +80,8 @@ def tune(
         problem: A ready `Matching` in place of `on`: for columns that the learner does not see, or
             for another distance or bounds. Its strength and bins are what is varied.
 
-    The other arguments are those of `should_weight`. All candidates share one surrogate.
+    The other arguments are those of `should_weight`. All candidates share one surrogate, and
+    infeasible ones are left out.
 
     >>> import cvxmatch as cm
     >>> from sklearn.linear_model import LinearRegression
@@ -92,7 +95,11 @@ def tune(
     chosen = choose(method)
     if problem is not None and on is not None:
         raise InputError("Give tune either on or problem, not both.")
-    if not len(strengths) or not len(bins):
+    if not isinstance(problem, Matching | None):
+        raise InputError(f"problem must be a Matching, not {type(problem).__name__}.")
+    strengths = [checks.amount("A strength", strength, infinite=True) for strength in strengths]
+    bins = [checks.count("bins", count) for count in bins]
+    if not strengths or not bins:
         raise InputError("tune needs at least one strength and one number of bins.")
     candidates = list(_candidates(problem or default_problem(X, X_test, on), strengths, bins))
     weights = [unit_mean(solution.weights, length(X)) for _, _, solution in candidates]
@@ -145,8 +152,11 @@ def matchable(X: Any) -> list[Any]:
 def _candidates(
     problem: Matching, strengths: Sequence[float], bins: Sequence[int]
 ) -> Iterator[tuple[float, int, MatchingSolution]]:
-    """Coarse to fine and soft to hard, each solve starting from the last."""
-    seen = []
+    """Coarse to fine and soft to hard, each solve starting from the last.
+
+    Infeasible ones are left out, unless that is all of them.
+    """
+    seen, refusal, solved = [], None, False
     for count in sorted(bins):
         binned, solution = problem.replace(bins=count), None
         if (shape := [reading.levels for reading in binned._layout.readings]) in seen:
@@ -154,5 +164,12 @@ def _candidates(
         seen.append(shape)
         for strength in sorted(strengths):
             posed = binned.replace(strength=strength)
-            solution = posed.solve(start=None if posed._program.on_single_rows else solution)
+            try:
+                solution = posed.solve(start=None if posed._program.on_single_rows else solution)
+            except InfeasibleError as error:
+                refusal = error
+                break
+            solved = True
             yield float(strength), count, solution
+    if refusal is not None and not solved:
+        raise refusal

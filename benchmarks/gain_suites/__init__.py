@@ -1,0 +1,1 @@
+"""Seeded cases of covariate shift whose true test errors are known."""
