@@ -154,7 +154,8 @@ class _Dual:
         """β, and the primal value of the w that it gives against its own dual value."""
         beta: Floats = np.full(len(self.margins), min(self.cap / 2, 1.0))
         slacks = self.apply(beta) + self.offsets
-        duals, best = beta[0] / slacks, (beta, self._certify(beta))
+        duals: Floats = beta[0] / slacks
+        best = beta, self._certify(beta)
         for _ in range(100):
             if not (stepped := interior_step(self, beta, slacks, duals)):
                 break

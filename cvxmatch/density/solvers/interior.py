@@ -26,7 +26,8 @@ class _Lifted:
         if program.folds:
             self.kernel += cost * (self.misses.T @ self.misses)
             self.misses = self.misses[:0]
-        self.linear, self.curve = (0, 2 * cost) if loss.squared else (cost, 0)
+        self.linear: float = 0 if loss.squared else cost
+        self.curve: float = 2 * cost if loss.squared else 0
         self.n, m = len(among), len(self.misses)
         self.offsets: Floats = np.repeat([0, loss.epsilon, 0], [self.n, 2 * m, m])
 
@@ -76,7 +77,9 @@ def _steps(program: Program, among: Integers) -> Iterator[tuple[Floats, Floats]]
     lifted, total = _Lifted(program, among), len(program.kernel)
     n, m = lifted.n, len(lifted.misses)
     distances = abs(lifted.misses.mean(axis=1))
-    x = np.concatenate([np.full(n, 1 / n), distances + (distances.mean() if m else 0) + 1e-6])
+    x: Floats = np.concatenate(
+        [np.full(n, 1 / n), distances + (distances.mean() if m else 0) + 1e-6]
+    )
     slacks, screening = lifted.apply(x) + lifted.offsets, n < total
     value = max(program.objective(_spread(x[:n], among, total)), 1e-3)
     # The duals of each ξ must come to sum to the cost, and growing to that takes many steps.
