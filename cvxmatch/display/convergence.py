@@ -61,7 +61,7 @@ def plot_convergence(runs: Any, x: str = "iteration", *, ax: Axes | None = None)
 
     Args:
         runs: A solution, a `ConvergenceError` or a `.history`; or a list of them, or a dict that
-            names them. A run that has no lower bounds is measured from its own best objective.
+            names them. A run that has no lower bounds is measured from its own last objective.
         x: "iteration" or "seconds".
     """
     return _chart(_named(runs), x).plot(ax)
@@ -80,10 +80,13 @@ def _chart(named: list[tuple[str, Any]], x: str) -> Convergence:
             np.asarray(history[column], dtype=float)
             for column in (x, "objective", "lower_bound", "violation")
         )
-        if np.isnan(bound[0]):
-            name, bound = f"{name}, from its best", np.fmin.reduce(objective)
+        # The last row may hold a bound that the certificate found, and the run did not.
+        before_last = max(len(steps) - 1, 1)
+        if not np.isfinite(bound[:before_last]).any():
+            name, bound, steps = f"{name}, from its last", objective[-1], steps[:before_last]
         with np.errstate(all="ignore"):
-            runs.append((name, steps, np.fmax(abs(objective - bound), violation).clip(*_RANGE)))
+            errors = np.fmax(abs(objective - bound), violation).clip(*_RANGE)
+        runs.append((name, steps, np.where(np.isinf(bound), np.nan, errors)[: len(steps)]))
     return Convergence(
         title="Convergence", xlabel=x.capitalize(), ylabel="Larger of violation and gap", runs=runs
     )

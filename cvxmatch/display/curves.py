@@ -104,7 +104,7 @@ class Contours(Plane):
     def draw(self, ax: Axes) -> Legend:
         filled = ax.contourf(self.x, self.y, self.z.T, 10, cmap="Blues")
         ax.figure.colorbar(filled, ax=ax, label=self.unit)
-        (dots,) = ax.plot(*self.points.T, ".", color=BEFORE, ms=3, mew=0)
+        (dots,) = ax.plot(*self.points.T, "o", color=BEFORE, ms=3, mec="black", mew=0.3)
         return [(dots, "Sample")]
 
 

@@ -9,16 +9,21 @@ from typing import Any
 
 from .text import printable
 
-
-def width(words: str) -> int:
-    """The room that text takes, in narrow letters."""
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in words)
+_BROAD = "MWmw@%…ЖШЩЮжшщю"
 
 
-def short(value: object, most: int = 24) -> str:
+def width(words: str) -> float:
+    """Roughly the room that text takes, in digits."""
+    return sum(
+        1.7 if c in _BROAD or unicodedata.east_asian_width(c) in "WF" else 1 + 0.2 * c.isupper()
+        for c in words
+    )
+
+
+def short(value: object, most: int = 26) -> str:
     """Text with its middle left out, since long labels tend to differ at one end.
 
-    >>> short("household income in 2019", 13)
+    >>> short("household income in 2019", 14)
     'househ…n 2019'
     """
     words = printable(value, len(str(value)) * 10 + 1)

@@ -32,7 +32,7 @@ class Rows(Chart):
     @property
     def size(self) -> tuple[float, float]:
         longest = max(map(width, self.labels))
-        return max(7.0, 5.4 + 0.075 * longest), 1.8 + 0.21 * len(self.labels)
+        return max(7.0, 5.2 + 0.08 * longest), 1.8 + 0.21 * len(self.labels)
 
     def rows(self, ax: Axes) -> Floats:
         """Label the rows from the top down, in type that fits the axes. Return their places."""
@@ -66,7 +66,7 @@ class Love(Rows):
         ax.hlines(y, self.before, self.after, color=GREY, alpha=0.5, linewidth=1.2)
         (before,) = ax.plot(self.before, y, "o", color=BEFORE, mfc="white", mew=1.8, ms=7)
         (after,) = ax.plot(self.after, y, "o", color=AFTER, ms=5.5)
-        reach = 1.08 * abs(np.r_[self.before, self.after, 1.5 * BALANCED]).max()
+        reach = 1.08 * abs(np.r_[self.before, self.after, BALANCED / 10]).max()
         ax.set_xlim(-reach, reach)
         return [(before, "Unweighted"), (after, "Weighted"), (band, f"Within ±{BALANCED}")]
 
@@ -90,8 +90,6 @@ class Bars(Rows):
         return (7.0, 3.6) if self._upright else super().size
 
     def draw(self, ax: Axes) -> Legend:
-        from matplotlib.ticker import PercentFormatter
-
         if self._upright:
             places = np.arange(len(self.labels), dtype=float)
             ax.set_xticks(places, self._folded, **literal(self.labels))
@@ -110,7 +108,7 @@ class Bars(Rows):
             legend.append((mark(self.target, places - 0.44, places + 0.44, ink, lw=1.8), "Target"))
         axis.grid(color=GREY, alpha=0.2)
         if self.shares:
-            axis.set_major_formatter(PercentFormatter(1))
+            axis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
         return legend
 
     def __post_init__(self) -> None:
@@ -118,12 +116,13 @@ class Bars(Rows):
 
     @property
     def _folded(self) -> list[str]:
+        if _fit(self.labels):
+            return list(self.labels)
         return [label.replace(", ", ",\n", 1) for label in self.labels]
 
     @property
     def _upright(self) -> bool:
-        longest = max(width(line) for label in self._folded for line in label.split("\n"))
-        return (longest + 1) * len(self.labels) <= 80
+        return _fit(self._folded)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -145,9 +144,14 @@ class Gains(Rows):
         if self.chosen is not None:
             (ring,) = ax.plot(self.gains[self.chosen], self.chosen, "o", c=ink, mfc="none", ms=12)
             legend.append((ring, "Chosen"))
-        reach = 1.1 * np.nanmax(np.r_[abs(self.gains) + np.nan_to_num(self.margins), 0]) or 1
-        ax.set_xlim(-reach, reach)
+        ax.margins(x=0.12)
         return legend
+
+
+def _fit(labels: Sequence[str]) -> bool:
+    """Whether labels can stand side by side under a plot."""
+    longest = max(width(line) for label in labels for line in label.split("\n"))
+    return (longest + 1) * len(labels) <= 76
 
 
 def left_out(count: int, noun: str, kept: str) -> str:

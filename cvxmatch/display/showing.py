@@ -13,6 +13,7 @@ from ..core import checks
 from ..core.certificate import Certificate
 from ..core.errors import InputError
 from ..core.files import replacing
+from ..core.history import History
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,6 +64,7 @@ class Reported(Shown):
 
     _TITLE: ClassVar[str]
     certificate: Certificate
+    _history: History
 
     def report(self, path: str | os.PathLike[str], verdict: Shown | None = None) -> None:
         """Write one self-contained HTML page, whole or not at all.
@@ -79,7 +81,7 @@ class Reported(Shown):
                 raise InputError(f"verdict must come from should_weight or tune, not be a {kind}.")
             blocks += [Heading("Should you weight?"), *verdict._summary(), verdict._chart()]
         blocks += [*self._details(), Heading("Certificate"), *_proof(self.certificate)]
-        if len(self._history) > 1:  # type: ignore[attr-defined]
+        if len(self._history) > 1:
             blocks.append(self._chart("convergence"))
         try:
             with replacing(Path(path)) as draft:
@@ -110,6 +112,8 @@ def _proof(certificate: Certificate) -> list[Block]:
         ("tolerance", f"{certificate.tol:g}"),
         ("basis", certificate.basis),
     ]
+    if (is_global := getattr(certificate, "is_global", None)) is not None:
+        rows.insert(2, ("proved global", "yes" if is_global else "no"))
     return [
         "Worked out again from the problem itself, not taken from a solver.",
         Grid(["check", "result"], rows, left=2),

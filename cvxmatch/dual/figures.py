@@ -70,11 +70,12 @@ class DualFigures(Reported):
 def _on_grid(solution: DualSolution, grid: spaces.Grid, columns: Any) -> Chart:
     names = grid.columns.names
     kept = one_or_two(columns, names)
+    others = tuple(range(len(kept), len(names)))
     test, dual = (
-        np.einsum(p.reshape(grid._shape), list(range(len(names))), kept)
+        np.moveaxis(p.reshape(grid._shape), kept, range(len(kept))).sum(axis=others)
         for p in (solution.problem.test_distribution, solution.p)
     )
-    xlabel, note = axis_name(names[kept[0]]), summed_over(len(names) - len(kept))
+    xlabel, note = axis_name(names[kept[0]]), summed_over(len(others))
     x, width = grid.edges[kept[0]], grid.widths[kept[0]]
     if len(kept) == 1:
         series = {"Test": (x, test / width), "Dual": (x, dual / width)}

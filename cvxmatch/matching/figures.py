@@ -99,7 +99,7 @@ def path(solution: MatchingSolution, strengths: Sequence[float] = STRENGTHS) -> 
     return Path(
         title="What balance costs",
         xlabel="Effective sample size",
-        ylabel="Largest difference, in standard deviations",
+        ylabel="Largest standardised difference",
         names=[f"{strength:g}" for strength in ordered],
         points=np.array(points),
         answer=_point(solution),
@@ -164,7 +164,7 @@ def _targeted(solution: MatchingSolution) -> list[Compared]:
 
 def _worst_first(before: Any, after: Any) -> Integers:
     """By the difference that is left, and where that is too small to see, by the one that was."""
-    return np.lexsort((-np.abs(before), -np.abs(after).round(3)))
+    return np.lexsort((-np.abs(before), -np.abs(after).round(4)))
 
 
 def _worst_terms(terms: Sequence[Compared]) -> list[int]:
@@ -190,7 +190,7 @@ def _bars(term: Compared, most: int) -> Bars:
     reading, shown = term.reading, [level for _, level in chosen]
     train, target, weighted = (values[shown] for values in _in_units(term))
     return Bars(
-        title=short(reading.name, 40),
+        title=short(reading.name, 36),
         note=note,
         labels=[short(_words(reading.levels[i]), 44) for i in shown],
         series={"Training": train, "Weighted": weighted},
@@ -202,12 +202,12 @@ def _bars(term: Compared, most: int) -> Bars:
 
 def _table(terms: Sequence[Compared]) -> Grid:
     chosen, note = _choose(terms, MOST_ROWS)
-    rows = []
+    rows: list[list[str]] = []
     for t, i in chosen:
-        reading = terms[t].reading
+        reading, is_first = terms[t].reading, not rows or chosen[len(rows) - 1][0] != t
         form = "z.5g" if reading.is_mean else "z.2%" if len(reading.levels) < 1000 else "z.5%"
         figures = (format(values[i], form) for values in _in_units(terms[t]))
-        rows.append([reading.name, _words(reading.levels[i]), *figures])
+        rows.append([reading.name * is_first, _words(reading.levels[i]), *figures])
     return Grid(["term", "level", "train", "target", "weighted"], rows, 2, note)
 
 
