@@ -80,3 +80,10 @@ def test_models_methods_and_kinds_of_label(run, options, error):
 )
 def test_bad_input_is_named(run, options, message):
     assert message in run(f"{GAIN} {options}", status=2).stderr
+
+
+def test_classes_that_look_alike_are_pointed_out(run, save):
+    rows = "".join(f"{k},{'DRY' if k == 0 else 'dry' if k < 9 else 'damp'}\n" for k in range(20))
+    save("temp,air\n" + rows)
+    result = run(f"{GAIN} --label air --features temp --strength 1 --method iwcv")
+    assert "'DRY' and 'dry' are read as different classes" in result.stderr

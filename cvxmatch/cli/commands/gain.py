@@ -1,10 +1,11 @@
 """`cvxmatch gain`: would weights lower a model's test error?"""
 
+from collections import Counter
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
-from ...core.errors import InputError
+from ...core.errors import InputError, listing
 from .. import options
 from ..console import note, say
 from ..options import option
@@ -118,6 +119,7 @@ def _runner_up(problem: Any, candidates: Any) -> Any:
 
 def _answers(reader: Any, cells: Any) -> tuple[Any, bool]:
     """The label column's values, and whether they are classes."""
+    from ..files.cells import fold
     from ..files.spellings import MISSING
 
     [y] = reader.read(cells.title, [cells])
@@ -132,6 +134,12 @@ def _answers(reader: Any, cells: Any) -> tuple[Any, bool]:
         raise InputError(
             f"Column {cells.title!r} has {y.nunique():,} distinct values in {len(y):,} rows. "
             "There must be two or more classes, which repeat."
+        )
+    classes = sorted(map(str, y.unique()))
+    spellings = Counter(map(fold, classes))
+    if alike := [name for name in classes if spellings[fold(name)] > 1]:
+        note(
+            f"In column {cells.title!r}, {listing([*map(repr, alike)])} are read as different classes."
         )
     return y.factorize(sort=True)[0], True
 
