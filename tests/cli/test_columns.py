@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from cvxmatch import InputError
+from cvxmatch.cli.files.cells import Cells
 from cvxmatch.cli.files.columns import Reader
 from cvxmatch.cli.files.reading import read_table
 from cvxmatch.cli.files.table import table_of
@@ -133,6 +134,23 @@ def test_case_spaces_and_unicode_forms_are_tidied_aloud(capsys):
     train, target = read(["Café", "Café", " Café.", "New York"], ["CAFE\u0301", "new  york"])
     assert (train, target) == (["Café"] * 3 + ["New York"], ["Café", "New York"])
     assert "'new  york' as 'New York'" in capsys.readouterr().err
+
+
+def test_invisible_characters_are_tidied():
+    assert read(["a", "a", "a\x00", "\u200ba"]) == [["a"] * 4]
+
+
+@pytest.mark.parametrize("odd", ["1_0", "007", " 007", "1" * 16, "NA", "nan", "1.234", "0.1", None])
+def test_the_quick_pass_reads_as_the_careful_one_does(odd, monkeypatch, capsys):
+    def outcome():
+        try:
+            return read(["1", "20", "0", odd], ["3"]), capsys.readouterr().err
+        except InputError as error:
+            return str(error)
+
+    quick = outcome()
+    monkeypatch.setattr(Cells, "plain_numbers", None)
+    assert quick == outcome()
 
 
 def test_case_that_both_files_tell_apart_is_kept():

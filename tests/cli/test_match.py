@@ -46,6 +46,34 @@ def weights():
             ["origin"],
             {"base_weights": "day", "target_weights": "humid"},
         ),
+        ("--levels hour --strength 1", [cm.Levels("hour")], {"strength": 1}),
+        ("--edges temp=30,45 --on origin", ["origin", cm.Bins("temp", edges=[30, 45])], {}),
+        (
+            "--on temp,origin --spacing equal --spacing dewp=quantile --bins 3",
+            [cm.Bins("temp", 3, "equal"), "origin", cm.Bins("dewp", 3)],
+            {},
+        ),
+        (
+            "--cross origin,temp --edges temp=40",
+            [cm.Cross("origin", cm.Bins("temp", edges=[40]))],
+            {},
+        ),
+        (
+            "--on temp --mean humid --within 0.02 --within humid=0.1",
+            [cm.Bins("temp", within=0.02), cm.Mean("humid", within=0.1)],
+            {},
+        ),
+        ("--components 1:temp,dewp --bins 4", [cm.Components(1, ["temp", "dewp"], 4)], {}),
+        (
+            "--on origin --distance logit --bounds 0.2,5",
+            ["origin"],
+            {"distance": "logit", "bounds": (0.2, 5)},
+        ),
+        (
+            "--on temp --method jacobi --damping 0.5 --max-iter 500",
+            ["temp"],
+            {"method": "jacobi", "damping": 0.5},
+        ),
         ("--on hour --labels hour --strength 1", [cm.Levels("hour")], {"strength": 1}),
     ],
 )
@@ -88,6 +116,21 @@ def test_margins_are_read_like_their_columns(run, save, margins, expected):
     np.testing.assert_allclose(weights(), expected)
 
 
+@pytest.mark.parametrize(
+    ("margins", "line", "expected"),
+    [
+        ('{"x": [50, 50]}', "--edges x=5", [0.75, 0.75, 1.5]),
+        ('{"day": [50, 50]}', "--edges day=01/02/2013 --dates day-first", [1.5, 0.75, 0.75]),
+        ('{"x": [50, 50]}', "--edges x=5 --within 0.1", [0.9, 0.9, 1.2]),
+    ],
+)
+def test_a_list_gives_the_shares_of_bins(run, save, margins, line, expected):
+    save("x,day\n1,2013-01-20\n2,2013-02-01\n8,2013-03-01\n")
+    save(margins, "margins.json")
+    run(f"match train.csv margins.json {line} -o out.csv")
+    np.testing.assert_allclose(weights(), expected, atol=1e-6)
+
+
 def test_on_chooses_among_margins(run, save):
     save("g,x\na,1\na,2\nb,3\n")
     save('{"g": {"a": 1, "b": 1}, "x": 99}', "margins.json")
@@ -104,7 +147,8 @@ def test_on_chooses_among_margins(run, save):
         ('{"n": {"1": 0.5, "1.0": 0.5}}', "in two ways"),
         ('{"n": 1, "N": 2}', "two margins for 'n'"),
         ('{"n": {"1": "50%"}}', "'n' → '1' must be a number"),
-        ('{"n": [0.5, 0.5]}', "a share for each level"),
+        ('{"n": [0.5, 0.5]}', "--edges n="),
+        ('{"g": {"\\ud800": 1}}', "surrogate"),
         ('{"n": {"1": 0.5, "two": 0.5}}', "has 'two'"),
         ('{"m": 1}', "no column 'm'"),
     ],
@@ -125,6 +169,19 @@ def test_bad_margins(run, save, text, cause):
         ("--on temp --bounds 5", "LOW,HIGH"),
         ("--on temp --total lots", "a number or free"),
         ("--on temp --distance entrophy", "'entropy'"),
+        ("--on temp --distance logit", "--bounds 0.2,5"),
+        ("--on temp --bins 200000", "--bins 200000 is past"),
+        ("--on temp --damping 0.5", "damping"),
+        ("--on temp --within dewp=0.1", "not matched"),
+        ("--on temp --within wide", "a number"),
+        ("--edges 30,40", "age=30,50"),
+        ("--edges temp=40 --levels temp", "only one of"),
+        ("--components 2", "2:a,b,c"),
+        ("--on temp --spacing even", "'equal'"),
+        ("--on temp --report train.csv", "never overwritten"),
+        ("--on temp --report out.csv -o out.csv", "both name"),
+        ("--on temp --report nowhere/r.html", "no folder"),
+        ("--on \udcff", "not UTF-8"),
         ("--on temp -o ./train.csv", "never overwritten"),
         ("--on temp -o december.csv", "never overwritten"),
         ("--on temp -o out.xlsx", ".parquet"),
@@ -183,7 +240,7 @@ def test_users_text_stays_text(run, save):
 @pytest.mark.parametrize(
     ("line", "unneeded"),
     [
-        ("match --help", {"numpy", "pandas", "duckdb", "cvxpy"}),
+        ("match --help", {"numpy", "pandas", "duckdb", "cvxpy", "pydantic"}),
         (f"{WEATHER} --on temp,origin -o out.csv", {"cvxpy", "polars"}),
     ],
 )

@@ -36,6 +36,11 @@ def test_gzip(save):
     assert rows(read_table(save(gzip.compress(CLEAN.encode()), "train.csv.gz"))) == ROWS
 
 
+def test_gzip_in_another_encoding(save):
+    path = save(gzip.compress(CLEAN.encode("utf-16")), "train.csv.gz")
+    assert rows(read_table(path, "utf-16")) == ROWS
+
+
 @pytest.mark.parametrize("name", ["data[1].csv", "it's.csv", "month=12/données 天气.CSV"])
 def test_a_path_is_only_a_path(save, name):
     save("city,temp\nLima,0\n", "data1.csv")

@@ -5,6 +5,7 @@ import unicodedata
 from functools import cached_property
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 from duckdb import ConversionException, DuckDBPyConnection
 
@@ -16,6 +17,7 @@ TRIMMED = r"regexp_replace(cell, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"
 # What a cast would read but should not: the label 1_2, and codes such as 01234 or of 16 digits.
 _DOUBTFUL = """contains(cell, '_') OR NOT contains(cell, '.')
     AND (strlen(cell) > 15 OR cell < '!' OR starts_with(cell, '0') AND cell <> '0')"""
+_INVISIBLE = re.compile("[\x00\xad\u200b\ufeff]")  # Exports and web pages leave these in labels.
 _NUMERIC_TYPES = ("int", "float", "double", "decimal")
 
 
@@ -38,9 +40,10 @@ class Cells:
         # The strict cast stops at the first other cell.
         cast = f"(CASE WHEN {_DOUBTFUL} THEN '?' ELSE nullif(cell, 'NA') END)::DOUBLE"
         try:
-            values = self.values(cast)
+            [found] = self._database.sql(f"SELECT {cast} FROM {self._texts}").fetchnumpy().values()
         except ConversionException:
             return None
+        values = pd.Series(np.ma.filled(found, np.nan), copy=False)
         # A point could mark thousands, unless one of them cannot.
         pointed = self.first("contains(cell, '.')")
         sure = not pointed or self.first(r"regexp_matches(cell, '^-?0\.|\.(\d?\d?|\d{4,})$')")
@@ -103,4 +106,4 @@ def fold(text: str) -> str:
     >>> fold(" New  YORK ")
     'new york'
     """
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().split())

@@ -41,6 +41,10 @@ class Reader:
         """The named columns of each table."""
         sources = {name: [table.column(name) for table in tables] for name in names}
         read = {name: self.read(name, cells) for name, cells in sources.items()}
+        for name, columns in read.items():
+            for table, values in zip(tables, columns, strict=True):
+                if values.isna().all():
+                    note(f"Column {name!r} of {table.name} has no values.")
         return [
             pd.DataFrame({name: values[k] for name, values in read.items()}, copy=False)
             for k in range(len(tables))

@@ -88,8 +88,8 @@ def _as_utf8(path: Path, encoding: str, folder: Path) -> Path:
 
 def _skip_blank_rows(table: Table) -> None:
     blank = " AND ".join(f"coalesce(trim(c{i}), '') = ''" for i in range(len(table.header)))
-    # The first test is far quicker than trimming, and rules out nearly every row.
-    rows = f"SELECT row FROM cells WHERE CASE WHEN c0 >= '!' THEN false ELSE {blank} END"
+    # The first column rules out nearly every row, far more quickly than trimming does.
+    rows = f"SELECT row FROM cells WHERE (c0 IS NULL OR c0 < '!') AND {blank}"
     [(count,)] = table.query(f"DELETE FROM stored WHERE rowid IN ({rows})")
     if count:
         note(f"Skipped {counted(count, 'blank row')} of {table.name}.")
