@@ -3,7 +3,8 @@
 The sample is from a mixture of four Gaussians in 10 dimensions, and the functions are half-spaces.
 Every solver starts from the same kernel and integral matrices. Our time includes the certificate.
 CVXPY's includes its compilation, at each solver's default settings; a run of more than a second is
-made once. For the squared loss, "folded" is the objective as one quadratic form.
+made once. For the squared loss, "folded" is the objective as one quadratic form; it is the faster
+form for both solvers, and the only one run at the larger size.
 """
 
 import functools
@@ -52,7 +53,7 @@ def speed() -> None:
         ours, case = harness.best_time(problem.solve), [f"{size:,} × {count:,}", loss]
         yield [*case, "cvxmatch", harness.milliseconds(ours), "", ""]
         for solver, name in ("CLARABEL", "Clarabel"), ("PIQP", "dense PIQP"):
-            for folded in (False, True) if loss == "squared" else (False,):
+            for folded in [False] if loss == "absolute" else [False, True][size > 500 :]:
                 call = functools.partial(by_hand, program, solver, folded)
                 alpha, seconds = harness.timed(call)
                 seconds = min(seconds, harness.best_time(call, 2)) if seconds < 1 else seconds
@@ -73,7 +74,7 @@ def speed() -> None:
 def evaluation() -> None:
     """The density at a million points"""
     points, rows = mixture(1_000_000, seed=2), []
-    for size in (500, 1000):
+    for size in (500,):
         X = mixture(size)
         density = cm.TargetedDensity(X, cm.touchstones.half_spaces(X, 500, 0)).solve()
         call = functools.partial(density.pdf, points)
