@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..core.arrays import Floats
-from ..tables.levels import joint_code
+from ..tables.features import Measured
+from ..tables.levels import Coded, joint_code
+from ..tables.table import Table
 from .rows import Rows, block
 
 _FEWEST = 2000  # Fewer rows than this take longer to merge than to solve.
@@ -27,7 +30,7 @@ class Cells:
     def __init__(self, each: Rows) -> None:
         self.each = self.rows = each
         self._span = math.prod(each.sizes)
-        coded = each.parts and all(part.ndim == 1 for part in each.parts)
+        coded = each.parts and all(part.shape == (each.n,) for part in each.parts)
         if coded and each.n >= max(self._span, _FEWEST):
             self._cell = joint_code(each.parts, each.sizes).astype(np.intp)
             masses = np.bincount(self._cell, each.base, self._span).astype(float, copy=False)
@@ -45,3 +48,10 @@ class Cells:
         table = np.zeros(self._span)
         table[self._present] = values
         return table.take(self._cell, mode="clip")
+
+
+def rows_of(data: Sequence[Coded | Measured], table: Table, unit: float | None = None) -> Rows:
+    """A table's rows with the given statistics. By default their masses sum to 1."""
+    parts = [one.codes if isinstance(one, Coded) else one.values for one in data]
+    sizes = [len(one.levels) for one in data]
+    return block(parts, sizes, len(table), table.weights, unit or 1 / table.mass)

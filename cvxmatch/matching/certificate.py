@@ -11,7 +11,10 @@ import numpy as np
 
 from ..core.arrays import STRETCH, Floats, stretches
 from ..core.certificate import Certificate
+from .distances import Written
 from .program import Program
+from .responses import Link
+from .rows import Rows
 
 
 @dataclass(frozen=True)
@@ -39,8 +42,54 @@ class Bound:
     declared_prices: Mapping[str, Floats] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Sums:
+    """What some ratios come to over a block of rows, summed afresh.
+
+    Attributes:
+        depth, height: Minus the lowest ratio, and the highest, each with its row.
+        stray: The furthest that a row is from its optimal ratio, where that is known, with its row.
+    """
+
+    statistics: Floats
+    distance: float
+    depth: tuple[float, int]
+    height: tuple[float, int]
+    stray: tuple[float, int]
+
+    @classmethod
+    def of(cls, rows: Rows, link: Link, ratios: Floats, optimal: Floats | None = None) -> Sums:
+        """Sum over a block."""
+        ratios = np.where(np.isnan(ratios), math.inf, ratios) if optimal is not None else ratios
+        low, high, stray = int(ratios.argmin()), int(ratios.argmax()), (0.0, 0)
+        if optimal is not None:
+            strays = np.nan_to_num(abs(ratios - optimal) / np.maximum(abs(ratios), 1), nan=math.inf)
+            stray = float(strays.max()), int(strays.argmax())
+        outside = ratios[low] < link.lower or ratios[high] > link.upper
+        inside, distance = ratios.clip(*link.distance.domain) if outside else ratios, 0.0
+        for some in stretches(rows.n, rows.n if isinstance(link.distance, Written) else STRETCH):
+            values = link.distance.value(inside[some])
+            distance += float(values.sum() if rows.base is None else values @ rows.base[some])
+        return cls(
+            rows.sums(ratios),
+            rows.unit * distance,
+            (-ratios[low], low),
+            (ratios[high], high),
+            stray,
+        )
+
+    def __add__(self, other: Sums) -> Sums:
+        return Sums(
+            self.statistics + other.statistics,
+            self.distance + other.distance,
+            max(self.depth, other.depth),
+            max(self.height, other.height),
+            max(self.stray, other.stray),
+        )
+
+
 class Audit:
-    """What a candidate's ratios come to, summed afresh from the rows.
+    """A candidate's objective, and how far it misses each constraint.
 
     Attributes:
         misses: The worst relative miss of each kind, with its name. Names may repeat.
@@ -50,27 +99,24 @@ class Audit:
     def __init__(
         self,
         program: Program,
-        ratios: Floats,
+        sums: Sums,
         names: Names,
         weights: Floats | None = None,
         values: Mapping[int, Any] | None = None,
         total: float = 1.0,
     ) -> None:
         """`values` suggests values for users' own variables; otherwise the best are found."""
-        self.program, self.ratios, self.names = program, ratios, names
-        self.statistics = program.rows.sums(ratios)
+        self.program, self.names, self.stray = program, names, sums.stray
+        self.statistics, self.distance = sums.statistics, sums.distance
         relative = program.miss(self.statistics) / program.scale
         self.misses = [(names.statistic(int(relative.argmax())), float(relative.max()))]
-        inside = ratios
-        for side, bound, sign, row in (
-            ("lower", program.lower, -1, ratios.argmin()),
-            ("upper", program.upper, 1, ratios.argmax()),
+        for side, bound, (reached, row) in (
+            ("lower", -program.lower, sums.depth),
+            ("upper", program.upper, sums.height),
         ):
-            if (over := sign * (ratios[row] - bound)) > 0:
-                name = f"the {side} bound at {names.row(int(row))}"
-                self.misses.append((name, over / max(abs(bound), 1)))
-                inside = ratios.clip(*program.distance.domain)
-        self.distance = _distance(program, inside)
+            if reached > bound:
+                name = f"the {side} bound at {names.row(row)}"
+                self.misses.append((name, (reached - bound) / max(abs(bound), 1)))
         self.objective = self.distance + program.penalty(self.statistics)
         self.values: dict[int, Any] = {}
         self._violations: dict[str, Floats] = {}
@@ -99,21 +145,10 @@ class Audit:
         optimal = bool(gap - explained <= tol * max(abs(self.distance), 0.01))
         if violation <= tol and not optimal:
             worst = "the objective"
-        if bound.ratios is not None and bound.ratios is not self.ratios:
-            strays = abs(self.ratios - bound.ratios) / np.maximum(abs(self.ratios), 1)
-            if not strays.max() <= math.sqrt(tol):
-                optimal = False
-                worst = self.names.row(int(strays.argmax())) if violation <= tol else worst
+        if self.stray[0] > math.sqrt(tol):
+            optimal = False
+            worst = self.names.row(self.stray[1]) if violation <= tol else worst
         feasible = violation <= tol
         return Certificate(
             feasible, optimal, violation, self.objective, bound.value, worst, tol, bound.basis
         )
-
-
-def _distance(program: Program, ratios: Floats) -> float:
-    """Σ p φ(r)."""
-    rows, total = program.rows, 0.0
-    for stretch in stretches(rows.n, rows.n if program.on_single_rows else STRETCH):
-        values = program.distance.value(ratios[stretch])
-        total += float(values.sum() if rows.base is None else values @ rows.base[stretch])
-    return rows.unit * total

@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.blocks import add_each
 from ..core.declared import Declared
 from ..core.errors import InputError
-from ..tables.features import Given
-from ..tables.readings import Reading
+from ..tables.groups import Group, Within
+from ..tables.readings import Reading, columns_of
+from ..tables.table import Table
 from .feasibility import total_is_fixed
-from .groups import fixed_share
 from .layout import Layout
 from .program import Program
 from .source import Source
@@ -32,7 +36,7 @@ def extend(source: Source, layout: Layout, declared: Declared) -> tuple[Layout, 
             places.append((leaf, known[0] if known else len(readings)))
             readings += [] if known else [reading]
     if len(readings) > len(layout.readings):
-        layout = Layout(readings, source.cells([r.data for r in readings]), len(layout.matched))
+        layout = Layout(readings, source.cells(readings), len(layout.matched))
     return layout, Declarations(declared, tuple((leaf, layout.spans[k]) for leaf, k in places))
 
 
@@ -47,11 +51,33 @@ def declare(
                 f"With total='free', the mean of {reading.name} is a ratio of two weighted sums, "
                 "which is not convex. Fix the total, or write the sums with p.weights."
             )
-        if isinstance(reading.feature, Given) and reading.feature.group is not None:
-            share = fixed_share(layout, program, source.train.keep(reading.feature.group) > 0)
+        if isinstance(reading.feature, Within):
+            share = fixed_share(source.train, layout, program, reading.feature.group)
             if not math.isclose(share or 0, statistic.group_share or 0, rel_tol=1e-12):
                 raise InputError(
                     f"The mean of {reading.name} was declared while a hard term fixed that group's "
                     f"share at {statistic.group_share:.4g}, which this problem does not."
                 )
     return replace(program, declarations=declarations)
+
+
+def fixed_share(train: Table, layout: Layout, program: Program, group: Group) -> float | None:
+    """A group's share, if it is made of whole levels of a hard term and is above zero."""
+    exact = program.hard & (program.band == 0) & program.is_share
+    terms = [
+        (r.without_rows(), span)
+        for r, span in zip(layout.readings, layout.spans, strict=True)
+        if exact[span].all()
+    ]
+
+    def counts(part: Table) -> list[Floats]:
+        inside = 1.0 * group.members(part)
+        return [np.array([r.sums(part, side) for side in (inside, 1 - inside)]) for r, _ in terms]
+
+    names = [*(columns_of(r for r, _ in terms) or ()), *(name for name, _ in group.wanted)]
+    for (_, span), (inside, outside) in zip(
+        terms, train.parts(names).reduce(counts, add_each), strict=True
+    ):
+        if not (inside * outside).any():
+            return float(program.target[span] @ (inside > 0)) or None
+    return None

@@ -12,10 +12,12 @@ from ..core import checks
 from ..core.arrays import Floats
 from ..core.errors import InputError
 from ..tables.features import finite
+from ..tables.partitioned import PartitionedTable
 from ..tables.table import Table
 from .distances import Written
 from .passes import Pass
-from .solvers.curvature import MOST_DENSE, Curvature, ImplicitCurvature
+from .solvers.curvature import curvature_at
+from .weigher import Weigher
 
 if TYPE_CHECKING:
     from .solution import MatchingSolution
@@ -57,8 +59,10 @@ def estimate(solution: MatchingSolution, column: Any, cluster: Any, confidence: 
     mean = float(shares @ values)
 
     point, rows = Pass(program, solution._scores()), program.rows
-    curvature = Curvature(point) if rows.size <= MOST_DENSE else ImplicitCurvature(point, 1e-10)
-    right = rows.sums(point.slopes * (values - mean))
+    curvature = curvature_at(point, 1e-10)
+    right = point.responses.reduce(
+        lambda r: rows.sums((values - mean) * (1 if r.slopes is None else r.slopes))
+    )
     coefficients = curvature.solve(program.movable, right, 1e-11 * rows.base_squares)
     used = np.count_nonzero(shares)
     fitted = 1 + sum(
@@ -71,7 +75,9 @@ def estimate(solution: MatchingSolution, column: Any, cluster: Any, confidence: 
     variance *= (used - 1) / (used - fitted)
 
     if isinstance(target, Table) and problem._layout.matched:
-        predicted = problem._source.rows_of(problem._layout, target).scores(coefficients)
+        if isinstance(target, PartitionedTable):
+            raise target.refusal("The standard error that a target adds")
+        predicted = Weigher(problem, coefficients).rows(target).scores(coefficients)
         masses = np.ones(len(target)) if target.weights is None else target.weights
         errors = masses / masses.sum() * (predicted - np.average(predicted, weights=masses))
         shared = isinstance(cluster, str | int) and cluster in target.names

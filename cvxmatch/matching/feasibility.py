@@ -10,7 +10,9 @@ import math
 import numpy as np
 
 from ..core.arrays import Floats
+from ..core.blocks import Blocks, greater
 from .program import Program
+from .rows import Rows
 
 # A proof must hold by this much, relative to its own size, to be safe from rounding.
 _MARGIN = 1e-10
@@ -29,25 +31,50 @@ def reach(program: Program, direction: Floats) -> float:
     For any θ that is at most θ + Σ p max(lower (u − θ), upper (u − θ)), with u = Fᵀy. The best θ
     leaves above it just the mass that the total can lift to the upper bound.
     """
-    rows, lower, upper = program.rows, program.lower, program.upper
-    scores = rows.scores(direction)
+    lower, upper = program.lower, program.upper
+    scored = program.rows.blocks.map(lambda rows: (rows, rows.scores(direction)))
+    highest, depth = scored.reduce(_extremes, greater)
     if not total_is_fixed(program):
         threshold = 0.0
     elif math.isinf(upper) or lower == upper:
-        threshold = scores.max()
+        threshold = highest
     elif math.isinf(lower):
-        threshold = scores.min()
+        threshold = -depth
     else:
-        below = min(max((upper - 1) / (upper - lower), 0), 1)
-        threshold = float(np.quantile(scores, below, weights=rows.base, method="inverted_cdf"))
-    scores -= threshold
-    reached = float(threshold)
-    for bound, side in ((upper, np.maximum(scores, 0)), (lower, np.minimum(scores, 0))):
+        threshold = _quantile(scored, min(max((upper - 1) / (upper - lower), 0), 1))
+
+    def sides(block: tuple[Rows, Floats]) -> Floats:
+        rows, over = block[0], block[1] - threshold
+        return np.array([rows.total(np.maximum(over, 0)), rows.total(np.minimum(over, 0))])
+
+    reached, furthest = float(threshold), (highest - threshold, depth + threshold)
+    for bound, mass, far in zip((upper, lower), scored.reduce(sides), furthest, strict=True):
         if math.isfinite(bound):
-            reached += bound * rows.total(side)
-        elif abs(side).max() > _FLAT * abs(direction).max():
+            reached += bound * mass
+        elif far > _FLAT * abs(direction).max():
             return math.inf
     return reached
+
+
+def _extremes(block: tuple[Rows, Floats]) -> Floats:
+    return np.array([block[1].max(), -block[1].min()])
+
+
+def _quantile(scored: Blocks[tuple[Rows, Floats]], share: float) -> float:
+    """The score with a share of the mass below it: exact in memory, and near enough otherwise."""
+
+    def sketch(block: tuple[Rows, Floats]) -> list[Floats]:
+        rows, scores = block
+        points = np.quantile(
+            scores, np.linspace(0, 1, 500), weights=rows.base, method="inverted_cdf"
+        )
+        return [np.array([points, np.full(len(points), rows.base_sums[0])])]
+
+    if scored.only is None:
+        scores, masses = np.hstack(scored.reduce(sketch))
+    else:
+        scores, masses = scored.only[1], scored.only[0].base
+    return float(np.quantile(scores, share, weights=masses, method="inverted_cdf"))
 
 
 def proves(program: Program, direction: Floats) -> bool:
@@ -68,8 +95,8 @@ def direction_of(program: Program, direction: Floats) -> Floats | None:
         return None
     direction = direction / float(abs(direction).max())
     if program.shut.any():
-        scores = program.rows.scores(direction)
-        direction[program.shut] = -2 * max(np.ptp(scores), abs(scores).max())
+        furthest = program.rows.blocks.reduce(lambda rows: abs(rows.scores(direction)).max(), max)
+        direction[program.shut] = -4 * furthest
     return direction
 
 

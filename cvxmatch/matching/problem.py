@@ -12,6 +12,7 @@ import numpy as np
 
 from ..core import checks
 from ..core.certificate import TOL, Certificate
+from ..tables.partitioned import PartitionedTable
 from ..tables.terms import MOST_BINS
 from . import distances, routes, solving
 from .layout import Layout
@@ -41,7 +42,8 @@ class Matching(Vocabulary):
     `weights`.
 
     Args:
-        train: A pandas, Polars or PyArrow table, or a 2-D array with columns named 0, 1, ….
+        train: A pandas, Polars or PyArrow table, a 2-D array with columns named 0, 1, …,
+            or a Dask DataFrame.
         target: Such a table, or a dict of margins such as `{"sex": {"f": 51, "m": 49}, "age": 40}`.
         on: Column names and terms. The default is a dict's keys, or every column of two arrays.
         bins: A column named in `on` that has more distinct numbers than this gets so many bins.
@@ -144,9 +146,7 @@ class Matching(Vocabulary):
         if self._declared is not None:
             self._declared.check_parameters()
         weights = candidate.weights if isinstance(candidate, MatchingSolution) else candidate
-        return routes.verify(
-            self, checks.vector("The weights", weights, self._source.train.length), tol
-        )
+        return routes.verify(self, weights, tol)
 
     def to_cvxpy(self) -> cp.Problem:
         """The problem in CVXPY, with labelled constraints. Solving it fills `weights.value`."""
@@ -161,7 +161,7 @@ class Matching(Vocabulary):
 
         from .matrix import Arrays, term_matrices
 
-        rows, layout, weighting = self._layout.cells.each, self._layout, self._weighting
+        rows, layout, weighting = self._row_program.rows, self._layout, self._weighting
         matrix = sp.vstack([sp.csr_array((0, rows.n)), *term_matrices(rows)], format="csr")
         matched = np.arange(1, rows.size) < sum(len(r.levels) for r in layout.matched) + 1
         base = self._source.train.spread(rows.masses * weighting.total)
@@ -233,6 +233,8 @@ class Matching(Vocabulary):
     @property
     def _row_program(self) -> Program:
         """The program on single rows, for judging weights that may differ within a cell."""
+        if isinstance(train := self._source.train, PartitionedTable):
+            raise train.refusal("Working on single rows, as method='cvxpy' does,")
         return replace(self._program, rows=self._layout.cells.each)
 
 

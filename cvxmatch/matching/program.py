@@ -9,14 +9,11 @@ import numpy as np
 
 from ..core.arrays import Flags, Floats
 from .distances import Distance, Written
+from .responses import SHUT, Link
 from .rows import Rows
 
 if TYPE_CHECKING:
     from .variables import Declarations
-
-# The multiplier of a level whose rows must all have weight zero. It acts as −∞ but is safe to
-# multiply by zero, so neither the passes nor the certificate need a special case.
-SHUT = -1e30
 
 
 @dataclass
@@ -49,6 +46,7 @@ class Program:
     def __post_init__(self) -> None:
         self.lower = max(self.bounds[0], self.distance.domain[0])
         self.upper = min(self.bounds[1], self.distance.domain[1])
+        self.link = Link(self.distance, self.lower, self.upper)
         self.hard: Flags = np.isinf(self.precision)
         matched = self.precision > 0
         self.softness: Floats = 1 / np.where(matched, self.precision, np.inf)
@@ -78,7 +76,8 @@ class Program:
         """F diag(p) Fᵀ over the rows that may have weight."""
         if not self.shut.any():
             return self.rows.base_gram
-        return self.rows.gram(1.0 * ~self.shut_rows())
+        shut = 1.0 * self.shut
+        return self.rows.blocks.reduce(lambda rows: rows.gram(1.0 * (rows.scores(shut) == 0)))
 
     def start(self, multipliers: Floats | None = None) -> Floats:
         """Multipliers to start from: those given, where they apply, and otherwise zero."""

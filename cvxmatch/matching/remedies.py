@@ -32,7 +32,10 @@ class _Round(Sequence[float]):
 
 def remedies(problem: Matching, conflict: Sequence[str]) -> list[Remedy]:
     """The least band and the least widening of the bounds, each only if it is seen to solve."""
-    return [remedy for remedy in (_band(problem, conflict), _bounds(problem)) if remedy]
+    band = _band(problem, conflict)
+    if band and problem._program.rows.blocks.only is None:
+        return [band]  # Each trial takes several passes over a Dask table, so one way out will do.
+    return [remedy for remedy in (band, _bounds(problem)) if remedy]
 
 
 def _band(problem: Matching, conflict: Sequence[str]) -> Remedy | None:

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..core import checks
 from ..core.arrays import Floats
 from ..core.certificate import TOL, Certificate
 from ..core.errors import ConvergenceError, InputError
 from ..core.history import History
-from .certificate import Audit, Bound, Names
+from ..tables.partitioned import PartitionedTable
+from .auditing import audit_partitions, audit_rows, names_in
+from .certificate import Audit, Bound, Sums
 from .distances import Quadratic
 from .feasibility import plain_proof, proof_from
 from .passes import Pass
@@ -21,6 +24,7 @@ from .solution import MatchingSolution
 from .solvers.curvature import MOST_DENSE
 from .solvers.jacobi import jacobi
 from .solvers.newton import newton
+from .weigher import Weigher
 
 if TYPE_CHECKING:
     from .problem import Matching
@@ -56,12 +60,15 @@ def by_multipliers(problem: Matching, method: str, tol: float, **options: Any) -
     history, cells, weighting = History(), problem._layout.cells, problem._weighting
     climb = _climb(problem._program, method, tol, history, options)
 
-    def weights(point: Pass) -> Floats:
+    def weights(point: Pass) -> Any:
+        if point.ratios is None:
+            return Weigher(problem, point.multipliers).weigh(problem._source.train)
         return weighting.weights(cells.expand(weighting.multiples(point.ratios)))
 
     reason = climb.trouble
     if climb.bound is not None:
-        audit = Audit(problem._program, climb.point.ratios, _names(problem), values=climb.values)
+        sums = climb.point.responses.reduce(lambda r: Sums.of(r.rows, r.link, r.ratios))
+        audit = Audit(problem._program, sums, names_in(problem), values=climb.values)
         certificate = audit.certify(climb.bound, tol)
         if certificate.ok and climb.point.error <= tol:
             return MatchingSolution(
@@ -99,31 +106,30 @@ def by_cvxpy(
     history, weighting, declarations = History(), problem._weighting, problem._program.declarations
     row_level = _row_level(problem, problem._row_program)
     multipliers, fast = _fast_bound(problem, tol)
-    failures, weights = {}, None
-    for name, found in row_level.solve(solver, max_iter):
+    failures, weights, certified = {}, None, []
+    for tries, (name, found) in enumerate(row_level.solve(solver, max_iter), 1):
         if found == "infeasible" and fast is None:
             raise DisprovedError(np.zeros(problem._program.rows.size))
         if isinstance(found, str):
             failures[name] = found
             continue
         weights = weighting.weights(weighting.multiples(row_level.answer))
-        audit = _audit(problem, weights, declarations.declared.values() if declarations else None)
+        values = declarations.declared.values() if declarations else None
+        audit = audit_rows(problem, weights, fast or found, values)
         certificate = audit.certify(fast or found, tol)
         history.add(certificate.objective, certificate.lower_bound, certificate.violation)
-        if certificate.ok:
-            return MatchingSolution(
-                problem,
-                weights,
-                "cvxpy",
-                name,
-                certificate,
-                audit.statistics,
-                audit.values,
-                multipliers,
-                fast or found,
-                history,
-            )
         failures[name] = repr(certificate)
+        if certificate.ok:
+            found = fast or found
+            parts = certificate, audit.statistics, audit.values, multipliers, found, history
+            certified.append(
+                (audit.stray[0], MatchingSolution(problem, weights, "cvxpy", name, *parts))
+            )
+        # Weights that only just pass are worth two more tries, which are with shorter steps.
+        if certified and (certified[-1][0] <= 0.02 * math.sqrt(tol) or tries >= 3):
+            break
+    if certified:
+        return min(certified, key=lambda pair: pair[0])[1]
     reasons = " ".join(f"{name}: {reason}." for name, reason in failures.items())
     if weights is None:
         _check_posed(reasons, solver)
@@ -139,21 +145,25 @@ def by_cvxpy(
     )
 
 
-def verify(problem: Matching, weights: Floats, tol: float) -> Certificate:
+def verify(problem: Matching, weights: Any, tol: float) -> Certificate:
     """Judge anyone's weights against the best bound that can be had."""
     nothing = np.zeros(problem._program.rows.size)
     try:
-        bound = _fast_bound(problem, tol)[1]
+        multipliers, bound = _fast_bound(problem, tol)
         if bound is None:
             solved = by_cvxpy(problem, min(tol, TOL))
             bound = solved._bound
     except DisprovedError:
-        bound = Bound(math.inf, "a proof of infeasibility", nothing, None)
+        multipliers, bound = None, Bound(math.inf, "a proof of infeasibility", nothing, None)
+    if isinstance(train := problem._source.train, PartitionedTable):
+        certificate = audit_partitions(problem, train, weights, multipliers).certify(bound, tol)
+        return replace(certificate, optimal=False) if bound.value == math.inf else certificate
+    weights = checks.vector("The weights", weights, train.length)
     if not (finite := np.isfinite(weights)).all():
         worst = f"row {finite.argmin()}, whose weight is {weights[finite.argmin()]}"
         return Certificate(False, False, math.inf, math.nan, bound.value, worst, tol)
     with np.errstate(over="ignore", invalid="ignore"):
-        certificate = _audit(problem, weights, None).certify(bound, tol)
+        certificate = audit_rows(problem, weights, bound, None).certify(bound, tol)
     return replace(certificate, optimal=False) if bound.value == math.inf else certificate
 
 
@@ -231,7 +241,8 @@ def _fast_bound(problem: Matching, tol: float) -> tuple[Floats | None, Bound | N
     climb = _climb(program, method, min(tol, TOL), History(), {})
     if climb.bound is None or climb.point.error > max(tol, TOL):
         return None, None
-    ratios = problem._layout.cells.expand(climb.point.ratios)
+    ratios = climb.point.ratios
+    ratios = None if ratios is None else problem._layout.cells.expand(ratios)
     return climb.point.multipliers, replace(climb.bound, ratios=ratios)
 
 
@@ -254,19 +265,3 @@ def _row_level(problem: Matching, program: Program) -> RowLevel:
     from .solvers.conic import RowLevel
 
     return RowLevel(program, [r.name for r in problem._layout.readings], problem._weighting)
-
-
-def _audit(problem: Matching, weights: Floats, values: dict[int, Any] | None) -> Audit:
-    train, weighting = problem._source.train, problem._weighting
-    ratios, names = weighting.ratios(weights), _names(problem)
-    audit = Audit(problem._row_program, ratios, names, weights, values, weighting.total)
-    if train.kept is not None:
-        stray = abs(weights - train.spread(train.keep(weights)))
-        name = f"row {stray.argmax()}, whose base weight is 0"
-        audit.misses.append((name, stray.max() * len(train) / weighting.total))
-    return audit
-
-
-def _names(problem: Matching) -> Names:
-    kept = problem._source.train.kept
-    return Names(problem._layout.label, lambda row: f"row {row if kept is None else kept[row]}")

@@ -16,6 +16,7 @@ from functools import cached_property
 import numpy as np
 
 from ..core.arrays import STRETCH, Array, Floats, Integers, stretches
+from ..core.blocks import Blocks
 from ..tables.levels import joint_code
 from .packing import Pack, pack
 
@@ -59,7 +60,7 @@ class Rows(ABC):
     def squares(self, x: Floats | None = None) -> Floats:
         """The diagonal of `gram`."""
         squares = (self.base_sums if x is None else self.sums(x)).copy()
-        weights = self._weighted(x)
+        weights = self.weighted(x)
         for part, span in zip(self.parts, self.spans, strict=True):
             if part.ndim == 2:
                 squares[span] = self.unit * np.vecdot(
@@ -77,6 +78,11 @@ class Rows(ABC):
         base = None if self.base is None else self.base[index]
         parts = [part[..., index] for part in self.parts]
         return block(parts, self.sizes, n, base, self.unit if unit is None else unit)
+
+    @property
+    def blocks(self) -> Blocks[Rows]:
+        """These rows, as blocks to sum over."""
+        return Blocks(self)
 
     @property
     def masses(self) -> Floats:
@@ -98,7 +104,8 @@ class Rows(ABC):
         """The diagonal of `base_gram`."""
         return self.squares()
 
-    def _weighted(self, x: Floats | None) -> Floats | None:
+    def weighted(self, x: Floats | None) -> Floats | None:
+        """base · x, where None stands for 1."""
         return self.base if x is None else x if self.base is None else x * self.base
 
 
@@ -117,11 +124,11 @@ class DenseRows(Rows):
         return multipliers @ self._matrix
 
     def sums(self, x: Floats | None = None) -> Floats:
-        weights = self._weighted(x)
+        weights = self.weighted(x)
         return self.unit * (self._matrix @ (np.ones(self.n) if weights is None else weights))
 
     def gram(self, x: Floats | None = None) -> Floats:
-        weights, gram = self._weighted(x), np.zeros((self.size, self.size))
+        weights, gram = self.weighted(x), np.zeros((self.size, self.size))
         for stretch in stretches(self.n, max(STRETCH // self.size, 2000)):
             root = self._matrix[:, stretch]
             root = root if weights is None else root * np.sqrt(weights[stretch])
@@ -133,7 +140,8 @@ class PackedRows(Rows):
     """F as packed codes: Fᵀμ is a `take` for each pack, and F x is a `bincount`."""
 
     @cached_property
-    def _packs(self) -> list[Pack]:
+    def packs(self) -> list[Pack]:
+        """Packs as large as pay, with the widest term in the first."""
         packs = self._pack(min(self.n / 8, 1 << 17))
         return [replace(one, code=one.code.astype(np.intp)) for one in packs]
 
@@ -143,33 +151,34 @@ class PackedRows(Rows):
         return self._pack(min(math.sqrt(self.n / 4), 400))
 
     @cached_property
-    def _means(self) -> list[tuple[slice, Floats]]:
+    def means(self) -> list[tuple[slice, Floats]]:
+        """The terms that are means: where each stands, and its values."""
         return [(s, part) for s, part in zip(self.spans, self.parts, strict=True) if part.ndim == 2]
 
     def scores(self, multipliers: Floats) -> Floats:
         scores = self._look_up(multipliers, np.add)
-        for span, values in self._means:
+        for span, values in self.means:
             scores += np.dot(multipliers[span], values)
         return scores
 
     def exp_scores(self, multipliers: Floats) -> Floats:
-        if self._means:
+        if self.means:
             return super().exp_scores(multipliers)
         # A product of table entries costs a fraction of an exponential for each row.
         return self._look_up(np.exp(multipliers), np.multiply)
 
     def sums(self, x: Floats | None = None) -> Floats:
-        weights, sums = self._weighted(x), np.empty(self.size)
-        for one in self._packs:
+        weights, sums = self.weighted(x), np.empty(self.size)
+        for one in self.packs:
             table = np.bincount(one.code, weights, one.size)
             sums[one.statistics] = one.unfold(table)
             sums[0] = table.sum()
-        for span, values in self._means:
+        for span, values in self.means:
             sums[span] = values.sum(axis=1) if weights is None else values @ weights
         return self.unit * sums
 
     def gram(self, x: Floats | None = None) -> Floats:
-        weights, gram = self._weighted(x), np.zeros((self.size, self.size))
+        weights, gram = self.weighted(x), np.zeros((self.size, self.size))
         packs = self._small_packs
         counts: dict[int, Array] = {}
         for (i, one), (j, other) in itertools.combinations(enumerate(packs), 2):
@@ -186,7 +195,7 @@ class PackedRows(Rows):
             gram[0, one.statistics] = gram[one.statistics, 0] = one.unfold(table)
             gram[0, 0] = table.sum()
         gram *= self.unit
-        for span, values in self._means:
+        for span, values in self.means:
             for line, value in enumerate(values, span.start):
                 gram[line] = gram[:, line] = self.sums(value if x is None else value * x)
         return gram
@@ -196,7 +205,7 @@ class PackedRows(Rows):
         return pack([self.parts[t] for t in coded], [self.spans[t] for t in coded], capacity)
 
     def _look_up(self, values: Floats, join: np.ufunc) -> Floats:
-        first, *others = self._packs
+        first, *others = self.packs
         # Codes are always in range, and "clip" is the mode that checks least.
         result: Floats = join(first.fold(values, join), values[0]).take(first.code, mode="clip")
         for other in others:

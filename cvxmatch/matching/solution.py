@@ -14,12 +14,14 @@ from ..core.arrays import Floats
 from ..core.certificate import Certificate
 from ..core.errors import InputError
 from ..core.history import History
-from ..tables.table import Table
+from ..tables.partitioned import PartitionedTable, open_table
+from ..tables.readings import Reading, columns_of
 from .certificate import Bound
 from .estimate import Estimate, estimate
 from .figures import MatchingFigures
 from .prices import centred, price_table
 from .summary import summarise
+from .weigher import Spread, Weigher
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,14 +35,14 @@ class MatchingSolution(MatchingFigures):
 
     Attributes:
         problem: What was solved.
-        weights: One for each training row, in the rows' order.
+        weights: One for each training row, in the rows' order: an array, or a lazy Dask series.
         method: The method that found them.
         solver: The conic solver that it used, if any.
         certificate: The proof that they are feasible and optimal.
     """
 
     problem: Matching
-    weights: Floats
+    weights: Any
     method: str
     solver: str | None
     certificate: Certificate
@@ -55,13 +57,11 @@ class MatchingSolution(MatchingFigures):
         """The mean distance from the base weights, plus any penalties."""
         return self.certificate.objective
 
-    @cached_property
+    @property
     def ess(self) -> float:
         """The effective sample size, (Σ w)² / Σ w²."""
-        if not (largest := abs(self.weights).max()):
-            return 0.0
-        scaled = self.weights / largest
-        return float(scaled.sum() ** 2 / (scaled @ scaled))
+        spread = self._spread
+        return spread.total**2 / spread.squares if spread.squares else 0.0
 
     @property
     def history(self) -> pd.DataFrame:
@@ -118,14 +118,14 @@ class MatchingSolution(MatchingFigures):
 
         if not hasattr(expression, "is_convex"):
             raise InputError(f"value() takes a CVXPY expression, not {type(expression).__name__}.")
-        train, values = self.problem._source.train, dict(self._values)
+        values = dict(self._values)
         total = self.problem._weighting.total
         for leaf in leaves_of(expression):
             if isinstance(leaf, Weights):
                 values[leaf.id] = checks.vector("The weights", self.weights, leaf.size)
                 values[leaf.id] = values[leaf.id] / leaf.unit(total)
             elif isinstance(leaf, Statistic) and leaf.id not in values:
-                values[leaf.id] = leaf.of(train, train.keep(self.weights) / total)
+                values[leaf.id] = self._sum(leaf.reading) / total
             elif leaf.id not in values and (not leaf.is_constant() or leaf.value is None):
                 raise InputError(f"{leaf.name()} is no part of this problem, so it has no value.")
         # Shares that are zero within the tolerance do not make a divergence infinite.
@@ -135,28 +135,18 @@ class MatchingSolution(MatchingFigures):
         value = substitute(expression, values).value
         return np.array(value) if np.ndim(value) else float(value)
 
-    def weigh(self, new_rows: Any, base_weights: Any = None) -> Floats:
+    def weigh(self, new_rows: Any, base_weights: Any = None) -> Any:
         """The weights that these multipliers give to other rows, on the scale of `.weights`.
 
         Base weights come from the same column as before; if they were an array, pass theirs.
         """
-        problem, multipliers = self.problem, self._scores()
-        source, program, weighting = problem._source, problem._program, problem._weighting
+        source, weigher = self.problem._source, Weigher(self.problem, self._scores())
         base_weights = source.train.weight_column if base_weights is None else base_weights
         if base_weights is None and source.train.weights is not None:
             raise InputError("The training rows have base weights, so pass base_weights for these.")
-        table = Table(new_rows, "the new rows", base_weights, "base_weights")
-        rows = source.rows_of(problem._layout, table)
-        unseen = program.is_share & (rows.base_sums > 0) & (program.rows.base_sums == 0)
-        if unseen.any():
-            level = problem._layout.label(int(unseen.argmax()))
-            raise InputError(
-                f"No training row has {level}, so there is no weight for new rows there."
-            )
-        with np.errstate(all="ignore"):
-            ratios = program.distance.ratio(rows.scores(multipliers))
-        base = weighting.base if table.weights is None else table.weights
-        return table.spread(base * weighting.multiples(ratios.clip(program.lower, program.upper)))
+        table = open_table(new_rows, "the new rows", base_weights, "base_weights")
+        source.check_like(self.problem._layout, table)
+        return weigher.weigh(table)
 
     def estimate(self, column: Any, cluster: Any = None, confidence: float = 0.95) -> Estimate:
         """The weighted mean of a column or an array, with its standard error and an interval.
@@ -171,6 +161,25 @@ class MatchingSolution(MatchingFigures):
         (23.9, 0.6)
         """
         return estimate(self, column, cluster, confidence)
+
+    @cached_property
+    def _spread(self) -> Spread:
+        train, mean = self.problem._source.train, self.problem._weighting.mean
+        if not isinstance(train, PartitionedTable):
+            return Spread.of(self.weights, mean)
+        weigher = Weigher(self.problem, self._scores())
+        return train.parts(weigher.columns).reduce(
+            lambda part: Spread.of(weigher.weights(part), mean)
+        )
+
+    def _sum(self, reading: Reading) -> Floats:
+        """Any reading's statistics, summed under the weights."""
+        train, bare = self.problem._source.train, reading.without_rows()
+        if not isinstance(train, PartitionedTable):
+            return bare.sums(train, train.keep(self.weights))
+        weigher = Weigher(self.problem, self._scores())
+        parts = train.parts(columns_of([*self.problem._layout.readings, bare]))
+        return parts.reduce(lambda part: bare.sums(part, part.keep(weigher.weights(part))))
 
     @cached_property
     def _centred(self) -> Floats:

@@ -6,16 +6,21 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
+from ..core.blocks import add_each
 from ..core.errors import InputError
-from ..tables.features import Given, Measured
-from ..tables.levels import Coded
+from ..tables.features import Feature, Measured
+from ..tables.levels import Coded, code_type
 from ..tables.margins import Margins
-from ..tables.readings import Reading, check_kinds, read_means, read_shares
+from ..tables.partitioned import PartitionedTable, open_table
+from ..tables.readings import Reading, check_kinds, columns_of, read_means, read_shares
 from ..tables.table import Table
+from ..tables.tallies import Moments, Tally, summarise
 from ..tables.terms import Context, Cross, Levels, Mean, Term, infer
-from .cells import Cells
+from .cells import Cells, rows_of
 from .layout import Layout
-from .rows import Rows, block
+from .partitioned import PartitionedRows
 
 
 class Source:
@@ -28,10 +33,10 @@ class Source:
     def __init__(
         self, train: Any, target: Any, bins: int, base_weights: Any, target_weights: Any
     ) -> None:
-        self.train = Table(train, "the training table", base_weights, "base_weights")
+        self.train = open_table(train, "the training table", base_weights, "base_weights")
         self.target: Table | Margins
         if not isinstance(target, Mapping):
-            self.target = Table(target, "the target table", target_weights, "target_weights")
+            self.target = open_table(target, "the target table", target_weights, "target_weights")
         elif target_weights is None:
             self.target = Margins(target)
         else:
@@ -69,10 +74,9 @@ class Source:
             self._read[term.bare] = self.read([term], self._covers(term)).readings
         return self._read[term.bare]
 
-    def read_given(self, name: str, feature: Given) -> Reading:
-        """Read numbers that are in no column."""
-        data = feature.encode(self.train)
-        return read_means(name, Mean(name), feature, data, self.train.weights, None)
+    def read_feature(self, name: str, feature: Feature) -> Reading:
+        """Read numbers that no term describes."""
+        return self._lay_out([(name, Mean(name), feature)], None).readings[0]
 
     def read(self, terms: Sequence[Term], targeted: bool = True) -> Layout:
         """Read terms from the training table and, unless told not to, from the target."""
@@ -86,38 +90,72 @@ class Source:
             features = term.features(self._context if targeted else self._context_for(term))
             named += [(term, feature) for feature in features]
             names += term.names(len(features))
-        names = _distinct(names)
-        encoded = [feature.encode(self.train) for _, feature in named]
+        return self._lay_out(
+            [(name, *pair) for name, pair in zip(_distinct(names), named, strict=True)], target
+        )
+
+    def cells(self, readings: Sequence[Reading]) -> Cells:
+        """The training rows with the given statistics."""
+        if isinstance(self.train, PartitionedTable):
+            cells = Cells(PartitionedRows(self.train, list(readings)))
+        else:
+            cells = Cells(rows_of([reading.data for reading in readings], self.train))
+        # Reading the terms has counted the rows already.
+        cells.rows.base_sums = np.concatenate([[1.0], *(reading.train for reading in readings)])
+        return cells
+
+    def check_like(self, layout: Layout, table: Table) -> None:
+        """Refuse another table whose columns hold other sorts of value."""
+        for reading in layout.readings:
+            check_kinds(Levels(tuple(reading.feature.reads() or ())), self.train, table)
+
+    def _lay_out(
+        self, named: Sequence[tuple[str, Term, Feature]], target: Table | Margins | None
+    ) -> Layout:
+        if isinstance(self.train, PartitionedTable):
+            features = [feature for _, _, feature in named]
+            parts = self.train.parts(columns_of(features))
+            found = parts.reduce(lambda part: [summarise(one, part) for one in features], add_each)
+            readings = [
+                self._from_summary(*one, summary, target)
+                for one, summary in zip(named, found, strict=True)
+            ]
+            return Layout(readings, self.cells(readings), len(readings))
 
         # Levels are counted together, from the packed codes that the solver will use again.
-        means = {
-            index: read_means(names[index], *named[index], data, self.train.weights, target)
-            for index, data in enumerate(encoded)
-            if isinstance(data, Measured)
-        }
-        first = [means[index].data if index in means else d for index, d in enumerate(encoded)]
-        cells = self.cells(first)
-        shares = [cells.rows.base_sums[span] for span in cells.rows.spans]
+        first, means = [feature.encode(self.train) for _, _, feature in named], {}
+        for index, data in enumerate(first):
+            if isinstance(data, Measured):
+                means[index] = read_means(
+                    *named[index], *Moments.centring(data, self.train), target
+                )
+                first[index] = means[index].data
+        cells = Cells(rows_of(first, self.train))
         readings = [
-            read_shares(names[index], *named[index], data, shares[index], target)
+            read_shares(*named[index], data, cells.rows.base_sums[span], target)
             if isinstance(data, Coded)
             else means[index]
-            for index, data in enumerate(first)
+            for index, (data, span) in enumerate(zip(first, cells.rows.spans, strict=True))
         ]
         if any(reading.data is not data for reading, data in zip(readings, first, strict=True)):
-            cells = self.cells([reading.data for reading in readings])
+            cells = self.cells(readings)
         return Layout(readings, cells, len(readings))
 
-    def cells(self, data: Sequence[Coded | Measured]) -> Cells:
-        """The training rows with the given statistics."""
-        return Cells(_rows(data, self.train))
-
-    def rows_of(self, layout: Layout, table: Table) -> Rows:
-        """Another table's rows, with a layout's statistics."""
-        for reading in layout.readings:
-            if not isinstance(reading.feature, Given):
-                check_kinds(reading.term, self.train, table)
-        return _rows([reading.encode(table) for reading in layout.readings], table)
+    def _from_summary(
+        self,
+        name: str,
+        term: Term,
+        feature: Feature,
+        summary: Tally | Moments,
+        target: Table | Margins | None,
+    ) -> Reading:
+        if isinstance(summary, Moments):
+            return read_means(
+                name, term, feature, summary, np.zeros((len(summary.levels), 0)), target
+            )
+        tally = summary.in_order(name)
+        data = Coded(np.zeros(0, code_type(len(tally.levels))), tally.levels)
+        return read_shares(name, term, feature, data, tally.masses / self.train.mass, target)
 
     def _covers(self, term: Term) -> bool:
         if isinstance(self.target, Margins):
@@ -148,12 +186,6 @@ class Source:
                 "Say which to match with on=[...]."
             )
         return ours
-
-
-def _rows(data: Sequence[Coded | Measured], table: Table) -> Rows:
-    parts = [one.codes if isinstance(one, Coded) else one.values for one in data]
-    total = len(table) if table.weights is None else float(table.weights.sum())
-    return block(parts, [len(one.levels) for one in data], len(table), table.weights, 1 / total)
 
 
 def _distinct(names: Sequence[str]) -> list[str]:

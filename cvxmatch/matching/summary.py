@@ -20,10 +20,14 @@ HEADER = ("term", "read as", "match", "mismatch", "left", "closed")
 
 def summarise(solution: MatchingSolution) -> str:
     """The method, each term's reading and mismatch, the weights and the certificate."""
-    problem, weights = solution.problem, solution.weights
+    problem, spread, count = (
+        solution.problem,
+        solution._spread,
+        solution.problem._source.train.length,
+    )
     route = solution.method + (f" with {solution.solver}" if solution.solver else "")
     matched = problem._layout.split(solution._statistics)[: len(problem._layout.matched)]
-    lines = [f"Matched {len(weights):,} rows by {route}, {problem._distance.name} distance"]
+    lines = [f"Matched {count:,} rows by {route}, {problem._distance.name} distance"]
     if matched:
         rows = [_row(reading, weighted, problem._strength) for reading, weighted in matched]
         lines += ["", text.table(HEADER, rows, left=3), ""]
@@ -35,14 +39,13 @@ def summarise(solution: MatchingSolution) -> str:
         lines.append(
             f"Declared: {counted(constraints, 'constraint')}, {counted(penalties, 'penalty term')}"
         )
-    spread = f"Weights run from {weights.min():.3g} to {weights.max():.3g}"
-    for count, kind in ((np.sum(weights == 0), "zero"), (np.sum(weights < 0), "negative")):
-        if count:
-            spread += f"; {count:,} {'row has' if count == 1 else 'rows have'} {kind} weight"
-    lines += [
-        spread,
-        f"Effective sample size {solution.ess:,.0f} ({solution.ess / len(weights):.0%})",
-    ]
+    zeros = count - spread.positive - spread.negative
+    least = min(spread.least, 0) if zeros else spread.least
+    extent = f"Weights run from {least:.3g} to {spread.most:.3g}"
+    for some, kind in (zeros, "zero"), (spread.negative, "negative"):
+        if some:
+            extent += f"; {some:,} {'row has' if some == 1 else 'rows have'} {kind} weight"
+    lines += [extent, f"Effective sample size {solution.ess:,.0f} ({solution.ess / count:.0%})"]
     for reading in [reading for reading, _ in matched if reading.beyond][: text.MOST_LINES]:
         share, name = _percent(reading.beyond), text.printable(reading.name)
         lines.append(f"{share} of the target is beyond the training range of {name}")

@@ -50,10 +50,6 @@ class Statistic(cp.Variable):  # type: ignore[misc]
         """A value with no share below zero by mere rounding, which would have no root or log."""
         return np.where((value < 0) & (value > -1e-8 * self.reading.train), 0, value)
 
-    def of(self, train: Table, shares: Floats) -> Floats:
-        """Its value when the kept rows have these shares of the total."""
-        return self.reading_in(train).statistics(shares)
-
 
 @dataclass(frozen=True, eq=False)
 class Declarations:

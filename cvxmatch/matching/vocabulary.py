@@ -14,10 +14,10 @@ from ..core.errors import InputError, suggestion
 from ..tables.binning import Cuts
 from ..tables.column import ORDERED, as_number
 from ..tables.features import Given, finite
+from ..tables.groups import Group, Within
 from ..tables.levels import Level, canonical, kind_of, spelt
 from ..tables.readings import Reading
 from ..tables.terms import Levels, Mean, Term
-from .groups import fixed_share, members
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -94,10 +94,12 @@ class Vocabulary:
             means = reading.centre + _multiply(reading.scale, self._statistic(reading))
             return means[0] if reading.levels == ["mean"] else means
 
-        train = self._source.train
-        values = finite(train, train.column(column, "The values"))
-        group = members(train, where)
-        share = fixed_share(self._layout, self._program, group)
+        from .declaring import fixed_share
+
+        whole, group = self._measured(column), Group.of(where, self._source.train)
+        if len(whole.levels) > 1:
+            raise InputError("where= takes one column or array, not several means.")
+        share = fixed_share(self._source.train, self._layout, self._program, group)
         if share is None:
             name = repr(column) if isinstance(column, str | int) else "values"
             raise InputError(
@@ -106,11 +108,9 @@ class Vocabulary:
                 "hard, or multiply out: with g the group's 0/1 array and y the values, write "
                 "mean ≤ c as p.mean(g * y) <= c * p.mean(g)."
             )
-        middle = values[group].mean()
-        feature = Given(
-            train.native, train.spread((values - middle) * group), train.spread(1.0 * group)
-        )
-        reading = self._source.read_given(f"{_title(column)} where {dict(where)}", feature)
+        middle = float(np.ravel(whole.centre)[0])
+        feature = Within(whole.feature, middle, group)
+        reading = self._source.read_feature(f"{_title(column)} where {dict(where)}", feature)
         within = reading.centre + _multiply(reading.scale, self._statistic(reading, share))
         return middle + within[0] / share
 
@@ -147,7 +147,7 @@ class Vocabulary:
             if isinstance(known, Statistic) and known.reading.data is reading.data:
                 return known
         statistic = Statistic(reading, self._source.train, group_share)
-        if not isinstance(reading.feature, Given):
+        if not isinstance(reading.feature, Given | Within):
             variables.append(statistic)
         return statistic
 
@@ -179,7 +179,7 @@ class Vocabulary:
         if not isinstance(column, Term):
             train = self._source.train
             values = finite(train, train.column(column, "The values"))
-            return self._source.read_given(
+            return self._source.read_feature(
                 _title(column), Given(train.native, train.spread(values))
             )
         reading = self._reading(column)

@@ -23,14 +23,16 @@ class Weighting:
     def __init__(self, train: Table, total: Any, bounds: Any) -> None:
         self._train = train
         self.fixed_total = not (isinstance(total, str) and checks.choice("total", total, ["free"]))
-        base_sum = float(len(train) if train.weights is None else train.weights.sum())
+        base_sum = train.mass
         given = self.fixed_total and total is not None
         self.total = checks.amount("total", total) if given else base_sum
         self.bounds = _bounds(bounds)
-        self.stretch = 1.0 if train.weights is None else self.total / base_sum
-        self.base: Floats | float = self.total / len(train)
-        if train.weights is not None:
-            self.base = train.weights
+        weighted = train.weights is not None or train.weight_column is not None
+        self.stretch, self.mean = (
+            self.total / base_sum if weighted else 1.0,
+            self.total / len(train),
+        )
+        self.base: Floats | float = self.mean if train.weights is None else train.weights
 
     @property
     def ratio_bounds(self) -> tuple[float, float]:

@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import STRETCH, Array, Flags, Integers, stretches
+from ..core.blocks import Blocks
 from ..core.errors import counted
 from .column import Column, from_number
 from .features import Categorical
 from .levels import Bin, Coded, Level, canonical, code_type, spelt
+from .quantiles import quantile_edges
 from .table import Table
 
 # Summing comparisons beats a binary search up to about this many edges.
@@ -70,38 +73,41 @@ class Cuts(Categorical):
         return labels
 
 
-def automatic(table: Table, name: Hashable, bins: int, spacing: str) -> Cuts:
+def automatic(
+    columns: Blocks[Column], name: Hashable, kind: str | None, bins: int, spacing: str
+) -> Cuts:
     """Cut a training column at its quantiles, or into equal widths."""
-    column = table[name]
-    values = column.numbers
-    if values.dtype.kind == "f" and not np.isfinite(values).all():
-        values = values[np.isfinite(values)]
-    if not len(values):
-        edges: list[float] = []
-    elif spacing == "equal":
-        low, high = _plain(values.min()), _plain(values.max())
+    least, most, low, high = ranges(columns)
+    if spacing == "equal":
         edges = np.linspace(low, high, bins + 1)[1:-1].tolist() if low < high else []
     else:
-        edges = [_plain(edge) for edge in _quantile_edges(np.sort(values), bins)]
-    if column.kind != "numbers":
+        edges = [_plain(edge) for edge in quantile_edges(columns.map(_finite), bins)]
+    if kind != "numbers":
         edges = [round(edge) for edge in edges]
-    return Cuts(name, column.kind, tuple(sorted(set(edges))), span(column), automatic=True)
+    return Cuts(name, kind, tuple(sorted(set(edges))), (least, most), automatic=True)
 
 
-def span(column: Column) -> tuple[float, float]:
-    """A column's least and greatest values."""
-    return _plain(np.fmin.reduce(column.numbers)), _plain(np.fmax.reduce(column.numbers))
+def ranges(columns: Blocks[Column]) -> list[float]:
+    """A column's least and greatest values, and then its least and greatest finite ones."""
+
+    def of(column: Column) -> list[Any]:
+        ends = [end.reduce(column.numbers) for end in (np.fmin, np.fmax)]
+        if np.isfinite(ends).all():
+            return [*ends, *ends]
+        finite = _finite(column)
+        return [*ends, finite.min(initial=np.inf), finite.max(initial=-np.inf)]
+
+    def widest(one: list[Any], other: list[Any]) -> list[Any]:
+        return [end(a, b) for end, a, b in zip([np.fmin, np.fmax] * 2, one, other, strict=True)]
+
+    return [_plain(end) for end in columns.reduce(of, widest)]
 
 
-def _quantile_edges(ordered: Array, bins: int) -> Array:
-    """Order statistics, so that no bin is empty and neither units nor repeats of the table count.
-
-    A value that fills a whole bin by itself is closed off by the next larger value.
-    """
-    marks = ordered[np.arange(bins) * len(ordered) // bins]
-    after = np.searchsorted(ordered, marks[1:][marks[1:] == marks[:-1]], side="right")
-    edges = np.union1d(marks, ordered[after[after < len(ordered)]])
-    return edges[1:]
+def _finite(column: Column) -> Array:
+    values = column.numbers
+    if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+        return np.asarray(values[finite])
+    return values
 
 
 def _plain(number: object) -> float:

@@ -117,8 +117,10 @@ class Column:
 
     def _tidy(self, codes: Integers, values: Any) -> Coded:
         """Sort the levels of a factorisation, in which the code -1 means missing."""
-        levels = [canonical(value) for value in values] + [None] * bool(codes.min() < 0)
-        kinds = {kind_of(level): level for level in levels if level is not None}
+        whole = isinstance(values, np.ndarray) and values.dtype.kind in "iu"
+        levels = values.tolist() if whole else [canonical(value) for value in values]
+        kinds = {} if whole else {kind_of(level): level for level in levels if level is not None}
+        levels += [None] * bool(codes.min() < 0)
         if len(kinds) > 1:
             mix = " and ".join(f"{kind} such as {spelt(level)}" for kind, level in kinds.items())
             raise InputError(f"Column {self.name!r} mixes {mix}. Give it one type.")
@@ -143,12 +145,12 @@ def _cast(values: Array) -> Coded | None:
     if len(values) > 5000 and 0 <= np.bitwise_or.reduce(values) < 256:
         values = values.astype(np.uint8)
     low, high = int(values.min()), int(values.max())
-    if high - low > max(len(values) // 4, 64):
+    if high - low > max(len(values), 64):
         return None
     size = high - low + 1
     if low:
         values = np.subtract(values, values.dtype.type(low), dtype=np.int64, casting="unsafe")
-    return Coded(values.astype(code_type(size), copy=False), list(range(low, high + 1)))
+    return Coded(values.astype(code_type(size), copy=False), range(low, high + 1))
 
 
 def as_number(level: Level) -> float:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -63,26 +65,38 @@ class Components(Term):
         if target is None:
             raise InputError("Components need a target table: margins cannot be given for them.")
         shared = set(target.names) - {train.weight_column, target.weight_column}
+        glimpses = (
+            () if self.columns else (train.glimpse(name) for name in train.names if name in shared)
+        )
         columns = self.columns or [
-            name
-            for name in train.names
-            if name in shared and train[name].kind == "numbers" and not train[name].categorical
+            c.name for c in glimpses if c.kind == "numbers" and not c.categorical
         ]
         if len(columns) < self.count:
             raise InputError(f"{len(columns)} columns of numbers have no {self.count} components.")
-        values = np.array([finite(train, train[name]) for name in columns])
-        covariance = np.atleast_2d(np.cov(values, aweights=train.weights, ddof=0))
-        scale = np.where(np.ptp(values, axis=1), np.sqrt(covariance.diagonal()), np.inf)
+        # Moments are taken about a row of the table, so that a constant column's are exactly zero.
+        origin = np.array([train.glimpse(name).numbers[0] for name in columns], dtype=float)
+        moments = train.parts(columns).reduce(partial(_moments, columns, origin)) / train.mass
+        shift = moments[0, 1:]
+        centre, covariance = origin + shift, moments[1:, 1:] - np.outer(shift, shift)
+        scale = np.where(covariance.diagonal() > 0, np.sqrt(covariance.diagonal().clip(0)), np.inf)
         variances, axes = np.linalg.eigh(covariance / np.outer(scale, scale))
         if (rank := np.count_nonzero(variances > 1e-10)) < self.count:
             raise InputError(f"The columns vary in only {rank} directions, not {self.count}.")
-        centre, features = np.average(values, axis=1, weights=train.weights), []
+        features = []
         for axis in axes.T[::-1][: self.count]:
             sign = np.sign(axis[abs(axis).round(9).argmax()])
             along = _Axis(tuple(columns), centre, sign * axis / scale)
-            cuts = binning.automatic(along.added_to(train), _Axis, self.bins, "quantile")
+            scores = train.parts(columns).map(along.added_to).map(operator.itemgetter(_Axis))
+            cuts = binning.automatic(scores, _Axis, "numbers", self.bins, "quantile")
             features.append(_Along(along, cuts))
         return features
+
+
+def _moments(columns: Sequence[Hashable], origin: Floats, table: Table) -> Floats:
+    values = np.array([finite(table, table[name]) for name in columns]) - origin[:, None]
+    lifted = np.vstack([np.ones(len(table)), values])
+    moments: Floats = (lifted if table.weights is None else lifted * table.weights) @ lifted.T
+    return moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +122,9 @@ class _Along(Categorical):
 
     def describe(self, size: int) -> str:
         return self.cuts.describe(size)
+
+    def reads(self) -> list[Hashable]:
+        return list(self.axis.columns)
 
     def fixed_levels(self) -> Sequence[Level]:
         return self.cuts.fixed_levels()

@@ -36,6 +36,10 @@ class Feature(ABC):
     def describe(self, size: int) -> str:
         """How the column was read, given the number of its statistics."""
 
+    def reads(self) -> list[Hashable] | None:
+        """The columns that it needs, or None if it may need any."""
+        return [self.column] if hasattr(self, "column") else None
+
     def fixed_levels(self) -> Sequence[Level]:
         """The levels that are listed even when no row has them."""
         return ()
@@ -88,6 +92,9 @@ class Joint(Categorical):
     def describe(self, size: int) -> str:
         return counted(size, "cell")
 
+    def reads(self) -> list[Hashable] | None:
+        return [name for part in self.parts for name in part.reads() or ()]
+
     def beyond(self, table: Table, automatic: bool) -> Flags | None:
         flags = [f for part in self.parts if (f := part.beyond(table, automatic)) is not None]
         return np.logical_or.reduce(flags) if flags else None
@@ -108,16 +115,15 @@ class Value(Feature):
 
 @dataclass(frozen=True, eq=False)
 class Given(Feature):
-    """Numbers that the user gave for the rows of one table, perhaps zero outside a group."""
+    """Numbers that the user gave for the rows of one table."""
 
     owner: object
     values: Floats
-    group: Floats | None = None
 
     def encode(self, table: Table) -> Measured:
         if table.native is not self.owner:
             raise InputError(
-                "A declaration uses the mean of an array, or within a group, which is known only "
+                "A declaration uses the mean of an array, which is known only "
                 f"for the rows that it was declared on, and not for {table.role}."
             )
         return Measured(table.keep(self.values)[None], ["mean"])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import datetime as dt
 import math
 from collections.abc import Hashable, Iterable, Sequence
@@ -16,6 +17,7 @@ from ..core.arrays import Integers
 from ..core.errors import InputError
 
 Level: TypeAlias = Any  # None is the level of missing values.
+_MANY = 1000
 
 
 class Bin(str):
@@ -39,13 +41,47 @@ class Coded:
 
     def occurring(self) -> list[Level]:
         """The levels of at least one row."""
-        return [self.levels[index] for index in np.flatnonzero(np.bincount(self.codes)).tolist()]
+        return pick(self.levels, np.flatnonzero(np.bincount(self.codes)))
 
 
-def positions(levels: Iterable[Level], within: Sequence[Level]) -> Integers:
-    """Where each level stands in another list; 0 for one that it lacks."""
+def locate(levels: Sequence[Level], within: Sequence[Level]) -> Integers:
+    """Where each level stands in another list, or −1."""
+    if len(levels) > _MANY and (keys := _integers(levels)) is not None:
+        if isinstance(within, range):
+            return np.where((keys >= within.start) & (keys < within.stop), keys - within.start, -1)
+        if (known := _integers(within)) is not None:
+            order = np.argsort(known, kind="stable")
+            places = order[np.searchsorted(known[order], keys).clip(max=len(order) - 1)]
+            return np.where(known[places] == keys, places, -1)
     position = {level: index for index, level in enumerate(within)}
-    return np.array([position.get(level, 0) for level in levels], code_type(len(within)))
+    return np.array([position.get(level, -1) for level in levels], dtype=np.intp)
+
+
+def positions(levels: Sequence[Level], within: Sequence[Level]) -> Integers:
+    """The same as narrow codes, with 0 for a level that is not there."""
+    return np.maximum(locate(levels, within), 0).astype(code_type(len(within)))
+
+
+def pick(levels: Sequence[Level], places: Integers) -> list[Level]:
+    """The levels at some places."""
+    if isinstance(levels, range) and levels.stop < 2**63:
+        picked: list[Level] = (places + levels.start).tolist()
+        return picked
+    return [levels[place] for place in places.tolist()]
+
+
+def are_integers(levels: Sequence[Level]) -> bool:
+    """Whether the levels are all whole numbers, which can be handled as arrays."""
+    return isinstance(levels, range) or set(map(type, levels)) == {int}
+
+
+def _integers(levels: Sequence[Level]) -> Integers | None:
+    with contextlib.suppress(OverflowError):
+        if isinstance(levels, range):
+            return np.arange(np.int64(levels.start), np.int64(levels.stop))
+        if are_integers(levels):
+            return np.fromiter(levels, np.int64, len(levels))
+    return None
 
 
 def code_type(size: int) -> np.dtype[Any]:
@@ -106,7 +142,8 @@ def kind_of(level: Level) -> str:
 
 def ascending(levels: Iterable[Level]) -> list[Level]:
     """Levels in order, the missing one last."""
-    return sorted(levels, key=_rank)
+    listed = list(levels)
+    return sorted(listed, key=None if set(map(type, listed)) in ({int}, {str}) else _rank)
 
 
 def _rank(level: Level) -> tuple[Any, ...]:

@@ -13,9 +13,10 @@ from ..core.arrays import Floats
 from ..core.errors import InputError, listing, suggestion
 from .column import ORDERED, as_number
 from .derived import Expectations
-from .features import Feature, Measured
+from .features import Feature
 from .levels import Coded, Level, canonical, kind_of, spelt
 from .table import Table
+from .tallies import Tally
 from .terms import Bins, Cross, Levels, Mean, Term
 
 # Published margins are rounded, so their sums may differ by this much.
@@ -60,24 +61,22 @@ class Margins:
     def check_kind(self, term: Term, train: Table) -> None:
         """Refuse a date as the mean of numbers, and the like."""
         if isinstance(term, Mean) and (theirs := self._mean_kinds.get(term.key)):
-            ours = train[term.key].kind
+            ours = train.glimpse(term.key).kind
             if ours in ORDERED and ours != theirs:
                 raise InputError(
                     f"Column {term.key!r} holds {ours}, but its target is a mean of {theirs}. "
                     "Give both one type."
                 )
 
-    def means(self, term: Term, train: Measured) -> Floats:
+    def means(self, term: Term, count: int) -> Floats:
         """The targets of a term's means."""
         margin = self._find(term)
         if isinstance(margin, dict | list):
             raise InputError(f"{term.title!r} is a mean, so its target must be one number.")
-        return checks.vector(
-            f"The target of {term.title!r}", np.atleast_1d(margin), len(train.levels)
-        )
+        return checks.vector(f"The target of {term.title!r}", np.atleast_1d(margin), count)
 
-    def shares(self, term: Term, feature: Feature, train: Coded) -> dict[Level, float]:
-        """The target share of each level that a term's margin lists."""
+    def shares(self, term: Term, feature: Feature, train: Coded) -> Tally:
+        """The size of each level that a term's margin lists."""
         margin = self._find(term)
         if isinstance(margin, list):
             margin = _by_bin(term, feature.fixed_levels(), margin)
@@ -90,8 +89,7 @@ class Margins:
                         f"The cells of {term.title!r} are tuples such as "
                         f"{spelt(train.levels[0])}, not {spelt(cell)}."
                     )
-        total = math.fsum(margin.values())
-        return {level: size / total for level, size in margin.items()}
+        return Tally(list(margin), np.fromiter(margin.values(), float, len(margin)))
 
     def _get(self, term: Term) -> Any:
         if self._terms and term.bare in self._terms:
@@ -127,6 +125,9 @@ def _tidy(key: Hashable, margin: Any) -> dict[Level, float] | list[float] | Floa
             raise InputError(f"The targets of Expectations must be finite, not {margin!r}.")
         return means
     if hasattr(margin, "items"):
+        plain = margin.copy() if type(margin) is dict else dict(margin.items())
+        if len(plain) == len(margin) and _is_tidy(plain):
+            return plain
         sizes = {canonical(level): _size(key, level, size) for level, size in margin.items()}
         if len(sizes) < len(margin):
             raise InputError(f"The margin of {key!r} lists a level twice.")
@@ -140,6 +141,13 @@ def _tidy(key: Hashable, margin: Any) -> dict[Level, float] | list[float] | Floa
             f"not {margin!r}."
         )
     return as_number(mean)
+
+
+def _is_tidy(sizes: dict[Any, Any]) -> bool:
+    """Whether a margin needs no work level by level, which is slow when there are very many."""
+    values = sizes.values()
+    plain = set(map(type, sizes)) <= {int, str} and set(map(type, values)) <= {int, float}
+    return plain and min(values, default=-1) >= 0 and sum(values) < 1e300
 
 
 def _size(key: Hashable, level: Level, size: Any) -> float:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import narwhals as nw
@@ -11,6 +12,7 @@ import numpy as np
 
 from ..core import checks
 from ..core.arrays import Array, Floats, Integers
+from ..core.blocks import Blocks
 from ..core.errors import InputError, suggestion
 from .column import Column
 
@@ -44,6 +46,11 @@ class Table:
                 self.kept, self._columns = np.flatnonzero(self.weights), {}
                 self.weights = self.weights[self.kept]
 
+    @cached_property
+    def mass(self) -> float:
+        """The sum of the weights, each of which is 1 if none were given."""
+        return float(len(self) if self.weights is None else self.weights.sum())
+
     @property
     def names(self) -> list[Hashable]:
         """The columns' names."""
@@ -63,6 +70,20 @@ class Table:
                 raise InputError(f"More than one column of {self.role} is named {name!r}.")
             self._columns[name] = Column(name, cells, self.kept)
         return self._columns[name]
+
+    def glimpse(self, name: Hashable) -> Column:
+        """Enough of a column to tell its kind."""
+        return self[name]
+
+    def parts(self, names: Sequence[Hashable] | None) -> Blocks[Table]:
+        """The table as blocks in memory, which have at least the named columns, or else all."""
+        return Blocks(self)
+
+    def each_row(
+        self, function: Callable[[Table], Floats], names: Sequence[Hashable] | None
+    ) -> Any:
+        """A function's value for each row, in the form that suits the table."""
+        return function(self)
 
     def column(self, column: Any, option: str) -> Column:
         """A column given by its name, or as an array with a value for each of the user's rows."""
@@ -112,7 +133,7 @@ def _open(data: Any, role: str) -> Any:
     if isinstance(frame, nw.DataFrame):
         return frame
     if isinstance(frame, nw.LazyFrame):
-        raise InputError(f"A lazy frame cannot be {role}: collect it first.")
+        raise InputError(f"A lazy frame cannot be {role}: collect it first, or use Dask.")
     array = None if isinstance(data, Mapping | str) else _array(data)
     if array is None or array.ndim != 2:
         raise InputError(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
@@ -166,17 +167,18 @@ class Bins(_OfColumn):
         object.__setattr__(self, "edges", tuple(map(canonical, self.edges)))
 
     def features(self, context: Context) -> Sequence[Feature]:
+        kind = context.train.glimpse(self.column).kind
+        columns = context.train.parts([self.column]).map(operator.itemgetter(self.column))
         if self.edges is None:
-            return [binning.automatic(context.train, self.column, self.bins, self.spacing)]
-        column = context.train[self.column]
-        span = binning.span(column)
-        edges = [_edge(edge, column.kind or "numbers", self.column) for edge in self.edges]
+            return [binning.automatic(columns, self.column, kind, self.bins, self.spacing)]
+        least, most, *_ = binning.ranges(columns)
+        edges = [_edge(edge, kind or "numbers", self.column) for edge in self.edges]
         if not all(low < high for low, high in itertools.pairwise([-math.inf, *edges, math.inf])):
             raise InputError(
                 f"The edges of {self.column!r} must be finite and rising, not {self.edges}. They "
                 "are the inner cuts: the outer bins are open."
             )
-        return [binning.Cuts(self.column, column.kind, tuple(edges), span, automatic=False)]
+        return [binning.Cuts(self.column, kind, tuple(edges), (least, most), automatic=False)]
 
 
 @dataclass(frozen=True, init=False)
@@ -221,17 +223,22 @@ def infer(item: Any, context: Context) -> Term:
     levels = Levels(item)
     if context.target is None:
         return levels
-    columns = context.train[item], context.target[item]
+    tables = context.train, context.target
+    columns = [table.glimpse(item) for table in tables]
     if any(column.categorical or column.kind not in (*ORDERED, None) for column in columns):
         return levels
     # The first rows usually settle it, without a count of the whole of a continuous column.
     glimpse = np.unique(np.concatenate([column.numbers[:1000] for column in columns]))
-    if len(glimpse) <= context.bins + 1:
-        if len({level for c in columns for level in c.coded.levels} - {None}) <= context.bins:
+    bins = context.bins
+
+    def distinct(part: Table) -> set[Any]:
+        return set(part[item].coded.occurring()[: bins + 2])
+
+    if len(glimpse) <= bins + 1:
+        found = (table.parts([item]).reduce(distinct, operator.or_) for table in tables)
+        if len(set().union(*found) - {None}) <= bins:
             return levels
-        if len({level for c in columns for level in c.coded.occurring()} - {None}) <= context.bins:
-            return levels
-    return Bins(item, context.bins)
+    return Bins(item, bins)
 
 
 def _edge(edge: Any, kind: str, column: Hashable) -> float:

@@ -7,7 +7,7 @@ import math
 from ...core.arrays import Floats
 from ...core.history import History
 from ..feasibility import plain_proof, proof_from
-from ..passes import Pass, evaluate
+from ..passes import Pass
 from ..program import Program
 
 # Solvers aim this far inside the certificate's tolerance.
@@ -74,7 +74,7 @@ def line_search(point: Pass, step: Floats) -> tuple[Pass, float] | None:
     rounding = 1e-14 * (1 + abs(point.dual) + abs(multipliers * program.movable) @ program.scale)
     length = 1.0
     for _ in range(60):
-        trial = evaluate(program, multipliers + length * step)
+        trial = Pass(program, multipliers + length * step)
         if trial.dual >= point.dual + 1e-4 * length * promised - rounding:
             return trial, length
         length *= 0.5 if math.isfinite(trial.dual) else 0.1
@@ -84,7 +84,7 @@ def line_search(point: Pass, step: Floats) -> tuple[Pass, float] | None:
 def first_pass(program: Program, start: Floats | None) -> Pass:
     """Start from the given multipliers, unless they are worse than none."""
     if start is not None:
-        warm = evaluate(program, program.start(start))
+        warm = Pass(program, program.start(start))
         if warm.dual > 0:
             return warm
-    return evaluate(program, program.start())
+    return Pass(program, program.start())

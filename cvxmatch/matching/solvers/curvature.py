@@ -6,6 +6,7 @@ import numpy as np
 
 from ...core.arrays import Flags, Floats
 from ..passes import Pass
+from .implicit import ImplicitCurvature
 
 # Past this many statistics, conjugate gradients replace the matrix.
 MOST_DENSE = 1000
@@ -41,40 +42,14 @@ class Curvature:
             self._matrix -= np.outer(expected, expected / (step @ expected))
 
 
-class ImplicitCurvature(Curvature):
-    """The same H, known only by its products, each of which is a pass over the rows."""
-
-    def __init__(self, point: Pass, accuracy: float | None = None) -> None:
-        self._program, self._slopes = point.program, point.slopes
-        self._diagonal = point.program.rows.squares(point.slopes) + point.program.softness
-        self._accuracy = accuracy or min(0.1, max(point.error, 1e-4))
-
-    def times(self, vector: Floats) -> Floats:
-        rows = self._program.rows
-        return rows.sums(self._slopes * rows.scores(vector)) + self._program.softness * vector
-
-    def solve(self, among: Flags, right: Floats, ridge: Floats) -> Floats:
-        from scipy.sparse.linalg import LinearOperator, cg
-
-        root = among / np.sqrt(np.where(among, self._diagonal + ridge, 1))
-        scaled = LinearOperator(
-            (len(right),) * 2,
-            lambda x: root * (self.times(root * x) + ridge * root * x),
-            dtype=float,
-        )
-        solution: Floats = root * cg(scaled, root * right, rtol=self._accuracy, maxiter=500)[0]
-        return solution
-
-    def learn(self, before: Pass, after: Pass) -> None:
-        ImplicitCurvature.__init__(self, after)
-
-
-def curvature_at(point: Pass) -> Curvature:
+def curvature_at(point: Pass, accuracy: float | None = None) -> Curvature | ImplicitCurvature:
     """The curvature, in the form that suits the number of statistics."""
-    return (Curvature if point.program.rows.size <= MOST_DENSE else ImplicitCurvature)(point)
+    if point.program.rows.size <= MOST_DENSE:
+        return Curvature(point)
+    return ImplicitCurvature(point, accuracy)
 
 
-def newton_step(point: Pass, curvature: Curvature, ridge: Floats) -> Floats:
+def newton_step(point: Pass, curvature: Curvature | ImplicitCurvature, ridge: Floats) -> Floats:
     """The step d that maximises gradientᵀd − ½ dᵀ(H + ridge)d − band·|μ + d|."""
     program = point.program
     if not program.has_bands:

@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.history import History
 from ..distances import Quadratic
-from ..passes import evaluate
+from ..passes import Pass
 from ..program import Program
 from .ascent import Run, first_pass, line_search
 
@@ -44,12 +44,14 @@ def jacobi(
         point = run.last
         diagonal = rows.base_squares
         if not linear:
-            diagonal = np.maximum(rows.squares(point.slopes), 1e-3 * diagonal)
+            diagonal = np.maximum(
+                point.responses.reduce(lambda r: r.rows.squares(r.slopes)), 1e-3 * diagonal
+            )
         length = damping * movable / np.where(movable, diagonal + program.softness, 1)
         moved = point.multipliers + length * point.gradient
         moved -= moved.clip(-length * program.band, length * program.band)
         if linear:
-            run.advance(evaluate(program, _levelled(program, moved, partitions)))
+            run.advance(Pass(program, _levelled(program, moved, partitions)))
         elif found := line_search(point, _levelled(program, moved, partitions) - point.multipliers):
             run.advance(found[0])
         else:

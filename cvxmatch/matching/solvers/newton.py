@@ -9,8 +9,8 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.history import History
 from ..distances import Quadratic
-from ..passes import MANY_ROWS
 from ..program import Program
+from ..responses import MANY_ROWS
 from .ascent import Run, first_pass, line_search
 from .curvature import curvature_at, newton_step
 
@@ -56,7 +56,11 @@ def newton(
 def _rehearse(program: Program) -> Floats | None:
     """Rough multipliers from a sample of the rows, where that is cheaper than the first steps."""
     rows, n = program.rows, program.rows.n // _SAMPLE
-    if isinstance(program.distance, Quadratic) or n < max(5000, 50 * rows.size):
+    if (
+        isinstance(program.distance, Quadratic)
+        or rows.blocks.only is None
+        or n < max(5000, 50 * rows.size)
+    ):
         return None
     offsets = np.random.default_rng(0).integers(_SAMPLE, size=n)
     sample = rows.subset(_SAMPLE * np.arange(n) + offsets, rows.unit * rows.n / n)

@@ -17,7 +17,7 @@ from ...core.arrays import Floats
 from ...core.history import History
 from ..certificate import Bound
 from ..feasibility import direction_of, plain_proof, reach
-from ..passes import Pass, evaluate
+from ..passes import Pass
 from ..program import Program
 from .ascent import AIM, line_search
 from .small import SmallProblem
@@ -58,7 +58,7 @@ def reduced(
     exact = replace(
         program, precision=np.full(program.rows.size, np.inf), band=np.zeros(program.rows.size)
     )
-    point = evaluate(program, program.start() if start is None else _warm(program, start))
+    point = Pass(program, program.start() if start is None else _warm(program, start))
     best, least, caution, error, waited = Reduction(point), math.inf, 1e-4, 1.0, 0
     if (proof := plain_proof(program)) is not None:
         return Reduction(point, proof=proof)

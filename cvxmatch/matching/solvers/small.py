@@ -12,11 +12,13 @@ import scipy.sparse as sp
 
 from ...core import conic
 from ...core.arrays import Floats
+from ...core.blocks import greater
 from ...core.declared import price
 from ..distances import Quadratic
 from ..feasibility import total_is_fixed
 from ..passes import Pass
 from ..program import Program
+from ..rows import Rows
 
 
 @dataclass(frozen=True)
@@ -127,10 +129,18 @@ def _within_reach(program: Program, m: cp.Variable) -> list[cp.Constraint]:
     shares = program.is_share & (rows.base_sums > 0)
     low[shares], high[shares] = (rows.base_sums[shares] * b for b in (program.lower, program.upper))
     if program.lower >= 0 and total_is_fixed(program):
-        for part, span in zip(rows.parts, rows.spans, strict=True):
-            if part.ndim == 2:
-                low[span], high[span] = part.min(axis=1), part.max(axis=1)
+        means = ~program.is_share
+        if means.any():
+            high[means], depth = rows.blocks.reduce(_extremes, greater)
+            low[means] = -depth
     loose = ~(program.hard & (program.band == 0))
     floors, caps = loose & np.isfinite(low), loose & np.isfinite(high)
     limits = [m[floors] >= low[floors]] if floors.any() else []
     return limits + ([m[caps] <= high[caps]] if caps.any() else [])
+
+
+def _extremes(rows: Rows) -> Floats:
+    """The greatest value of each mean's line of F, and of its negative."""
+    return np.hstack(
+        [[part.max(axis=1), -part.min(axis=1)] for part in rows.parts if part.ndim == 2]
+    )

@@ -1,0 +1,130 @@
+"""A Dask DataFrame as a table, which is only ever read a partition at a time."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.blocks import DaskBlocks, add_each
+from ..core.errors import InputError, suggestion
+from .column import Column
+from .table import Table
+
+_GLIMPSE = 1000
+
+
+class PartitionedTable(Table):
+    """Whatever needs all the rows at once is refused, by name."""
+
+    def __init__(self, data: Any, role: str, weights: Any = None, option: str = "weights"):
+        if weights is not None and not isinstance(weights, str | int):
+            raise InputError(f"For a Dask table, {option} must be the name of a column.")
+        self.role, self.native, self.weight_column, self.is_array = role, data, weights, False
+        self.kept = self.weights = None
+        self._source = data
+        self._open = partial(
+            _open_part, role=f"a partition of {role}", weights=weights, option=option
+        )
+        self._glimpses: dict[Hashable, Column] = {}
+        sizes = DaskBlocks(self._frames(self.names[:1])).reduce(
+            partial(_sizes, self._open), add_each
+        )
+        self.length, self._rows, self.mass = sizes
+        if not self._rows:
+            raise InputError(
+                f"There are no rows{' of positive weight' * bool(self.length)} in {role}."
+            )
+
+    def __len__(self) -> int:
+        return int(self._rows)
+
+    def __getitem__(self, name: Hashable) -> Column:
+        raise self.refusal(f"Reading all of column {name!r} at once")
+
+    def column(self, column: Any, option: str) -> Column:
+        raise self.refusal("An array with a value for each row")
+
+    def glimpse(self, name: Hashable) -> Column:
+        if name not in self._glimpses:
+            for frame in self._frames([name]):
+                cells = frame[name].dropna().head(_GLIMPSE).compute()
+                if len(cells):
+                    break
+            self._glimpses[name] = Column(name, cells if len(cells) else np.full(1, np.nan), None)
+        return self._glimpses[name]
+
+    def parts(self, names: Sequence[Hashable] | None) -> DaskBlocks[Table]:
+        parts: DaskBlocks[Any] = DaskBlocks(self._frames(names)).map(self._open)
+        return parts
+
+    def each_row(
+        self, function: Callable[[Table], Floats], names: Sequence[Hashable] | None
+    ) -> Any:
+        """A lazy Dask series, partitioned like the table."""
+        values = partial(_series, self._open, function)
+        return self._select(names).map_partitions(values, meta=("weight", float))
+
+    def with_series(self, series: Any) -> tuple[PartitionedTable, str]:
+        """The table with one more column, and that column's name."""
+        if getattr(series, "npartitions", None) != self.native.npartitions:
+            raise InputError(
+                "For a Dask table, the weights must be a Dask series partitioned like it."
+            )
+        name, joined = "the candidate weights", copy.copy(self)
+        joined.native = joined._source = self.native.assign(**{name: series})
+        return joined, name
+
+    def refusal(self, what: str) -> InputError:
+        """The error for something that needs every row in one place."""
+        return InputError(
+            f"{what} is not possible for a Dask table. Use columns, shares and means with the "
+            "fast path; or .compute() the table, or a sample of it."
+        )
+
+    def _select(self, names: Sequence[Hashable] | None) -> Any:
+        if names is None:
+            return self.native
+        wanted = list(
+            dict.fromkeys([*names, *[self.weight_column] * (self.weight_column is not None)])
+        )
+        for name in wanted:
+            if name not in self.names:
+                raise InputError(
+                    f"There is no column {name!r} in {self.role}. {suggestion(name, self.names)}"
+                )
+        return self.native[wanted or self.names[:1]]
+
+    def _frames(self, names: Sequence[Hashable] | None) -> list[Any]:
+        return list(self._select(names).to_delayed())
+
+
+def open_table(data: Any, role: str, weights: Any = None, option: str = "weights") -> Table:
+    """A table of the class that suits the data."""
+    partitioned = nw.dependencies.is_dask_dataframe(data)
+    return (PartitionedTable if partitioned else Table)(data, role, weights, option)
+
+
+def _open_part(frame: Any, role: str, weights: Any, option: str) -> Table | None:
+    if not len(frame) or (weights is not None and (frame[weights] == 0).fillna(False).all()):
+        return None
+    return Table(frame, role, weights, option)
+
+
+def _sizes(open_part: Callable[[Any], Table | None], frame: Any) -> tuple[int, int, float]:
+    part = open_part(frame)
+    return (len(frame), 0, 0.0) if part is None else (len(frame), len(part), part.mass)
+
+
+def _series(
+    open_part: Callable[[Any], Table | None], function: Callable[[Table], Floats], frame: Any
+) -> Any:
+    import pandas as pd
+
+    part = open_part(frame)
+    return pd.Series(0.0 if part is None else function(part), frame.index, float, "weight")

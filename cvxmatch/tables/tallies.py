@@ -1,0 +1,87 @@
+"""What a feature comes to over some rows, in forms that add up across partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..core.arrays import Flags, Floats
+from ..core.errors import InputError
+from .features import Feature, Measured
+from .levels import Coded, Level, ascending, kind_of, locate, pick, spelt
+from .table import Table
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The mass in each level, and that which `Reading.beyond` and `Reading.hidden` count."""
+
+    levels: Sequence[Level]
+    masses: Floats
+    beyond: float = 0.0
+    hidden: float = 0.0
+
+    def __add__(self, other: Tally) -> Tally:
+        places = locate(other.levels, self.levels)
+        new = np.flatnonzero(places < 0)
+        places[new] = len(self.levels) + np.arange(len(new))
+        masses = np.concatenate([self.masses, np.zeros(len(new))])
+        masses[places] += other.masses
+        levels = [*self.levels, *pick(other.levels, new)] if len(new) else self.levels
+        return Tally(levels, masses, self.beyond + other.beyond, self.hidden + other.hidden)
+
+    def in_order(self, name: str) -> Tally:
+        """The same with its levels ascending, as partitions do not leave them."""
+        try:
+            levels = ascending(self.levels)
+        except TypeError:
+            kinds = {kind_of(level): level for level in self.levels if level is not None}
+            mix = " and ".join(f"{kind} such as {spelt(level)}" for kind, level in kinds.items())
+            raise InputError(f"The partitions of {name!r} mix {mix}. Give it one type.") from None
+        return replace(self, levels=levels, masses=self.masses[locate(levels, self.levels)])
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The means and variances of some values."""
+
+    levels: Sequence[Level]
+    mass: float
+    means: Floats
+    variances: Floats
+
+    @classmethod
+    def centring(cls, data: Measured, table: Table) -> tuple[Moments, Floats]:
+        """The moments, and the values less their means."""
+        values, weights = data.values, table.weights
+        # Measured from one of its own values, a constant column is exactly zero.
+        centred = values - values[:, :1]
+        shift = centred.mean(axis=1) if weights is None else centred @ weights / table.mass
+        centred -= shift[:, None]
+        squares = np.vecdot(centred if weights is None else centred * weights, centred)
+        return cls(data.levels, table.mass, values[:, 0] + shift, squares / table.mass), centred
+
+    def __add__(self, other: Moments) -> Moments:
+        share, apart = other.mass / (self.mass + other.mass), other.means - self.means
+        variances = (1 - share) * (self.variances + share * apart**2) + share * other.variances
+        return Moments(self.levels, self.mass + other.mass, self.means + share * apart, variances)
+
+
+def summarise(feature: Feature, table: Table, ranges: bool = False) -> Tally | Moments:
+    """A feature's tally or moments over a table in memory; if asked, with what is out of range."""
+    data = feature.encode(table)
+    if not isinstance(data, Coded):
+        return Moments.centring(data, table)[0]
+    masses = np.bincount(data.codes, table.weights, len(data.levels)).astype(float, copy=False)
+    beyond = _mass(feature.beyond(table, automatic=False), table) if ranges else 0.0
+    return Tally(
+        data.levels, masses, beyond, beyond and _mass(feature.beyond(table, automatic=True), table)
+    )
+
+
+def _mass(rows: Flags | None, table: Table) -> float:
+    if rows is None:
+        return 0.0
+    return float(np.count_nonzero(rows) if table.weights is None else table.weights[rows].sum())
