@@ -10,6 +10,7 @@ from .core.errors import OverlapError as OverlapError
 from .density import touchstones as touchstones
 from .density.problem import TargetedDensity as TargetedDensity
 from .density.solution import DensitySolution as DensitySolution
+from .display.convergence import plot_convergence as plot_convergence
 from .dual import features as features
 from .dual.problem import DualDistribution as DualDistribution
 from .dual.solution import DualSolution as DualSolution

@@ -26,9 +26,9 @@ class DecimalMark(StrEnum):
     COMMA = "comma"
 
 
-def file(metavar: str, text: str) -> Any:
+def file(metavar: str, text: str, or_folder: bool = False) -> Any:
     """An argument that names a file."""
-    return typer.Argument(metavar=metavar, help=text, exists=True, dir_okay=False)
+    return typer.Argument(metavar=metavar, help=text, exists=True, dir_okay=or_folder)
 
 
 def option(metavar: str, text: str, *flags: str, **settings: Any) -> Any:

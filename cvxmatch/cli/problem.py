@@ -34,17 +34,7 @@ def read_problem(train: Table, target: Path, stated: MatchOptions) -> cm.Matchin
         options["base_weights"] = reader.amounts_in(train.column(stated.base_weights)).to_numpy()
 
     if target.suffix.lower() == ".json":
-        if stated.target_weights is not None or columns.components or stated.spacing:
-            raise InputError(
-                "--target-weights, --components and --spacing need a target of rows, not margins."
-            )
-        margins = read_margins(target, train)
-        if not columns.chosen():
-            sets = [margin.columns for margin in margins]
-            alone, crosses = [s[0] for s in sets if len(s) == 1], [s for s in sets if len(s) > 1]
-            columns = replace(columns, on=alone, crosses=crosses)
-        rows, typed = _with_margins(train, margins, columns, reader)
-        return cm.Matching(rows, typed, columns.terms(Margins(typed).infer), **options)
+        return cm.Matching(*with_margins(train, target, stated, columns, reader), **options)
 
     if not columns.matched():
         raise InputError("Name the columns to match with --on, --mean or --cross.")
@@ -68,7 +58,24 @@ def settings(stated: MatchOptions) -> dict[str, Any]:
     }
 
 
-def _with_margins(
+def with_margins(
+    train: Table, target: Path, stated: MatchOptions, columns: Columns, reader: Reader
+) -> tuple[pd.DataFrame, dict[Any, Any], list[Any]]:
+    """The rows, the margins in a JSON file with keys typed like them, and the terms."""
+    if stated.target_weights is not None or columns.components or stated.spacing:
+        raise InputError(
+            "--target-weights, --components and --spacing need a target of rows, not margins."
+        )
+    margins = read_margins(target, train)
+    if not columns.chosen():
+        sets = [margin.columns for margin in margins]
+        alone, crosses = [s[0] for s in sets if len(s) == 1], [s for s in sets if len(s) > 1]
+        columns = replace(columns, on=alone, crosses=crosses)
+    rows, typed = _typed(train, margins, columns, reader)
+    return rows, typed, columns.terms(Margins(typed).infer)
+
+
+def _typed(
     train: Table, margins: list[Margin], columns: Columns, reader: Reader
 ) -> tuple[pd.DataFrame, dict[Any, Any]]:
     wanted = columns.matched()

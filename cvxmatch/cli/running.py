@@ -100,6 +100,7 @@ def _print(result: Result) -> None:
 
 def _plain(value: Any) -> Any:
     """What JSON can hold: a table is a list of objects, and NaN and infinity are null."""
+    value = value() if callable(value) else value  # What is dear to make is made only for JSON.
     if hasattr(value, "columns"):
         value = value.to_dict("records")
     elif hasattr(value, "tolist"):

@@ -169,7 +169,7 @@ class MatchingSolution(MatchingFigures):
             return Spread.of(self.weights, mean)
         weigher = Weigher(self.problem, self._scores())
         return train.parts(weigher.columns).reduce(
-            lambda part: Spread.of(weigher.weights(part), mean)
+            lambda part: weigher.spread(weigher.weights(part))
         )
 
     def _sum(self, reading: Reading) -> Floats:

@@ -15,6 +15,7 @@ from ..tables.readings import Reading
 if TYPE_CHECKING:
     from .solution import MatchingSolution
 
+_MOST_RANGES = 5
 HEADER = ("term", "read as", "match", "mismatch", "left", "closed")
 
 
@@ -46,9 +47,14 @@ def summarise(solution: MatchingSolution) -> str:
         if some:
             extent += f"; {some:,} {'row has' if some == 1 else 'rows have'} {kind} weight"
     lines += [extent, f"Effective sample size {solution.ess:,.0f} ({solution.ess / count:.0%})"]
-    for reading in [reading for reading, _ in matched if reading.beyond][: text.MOST_LINES]:
+    beyond = sorted((r for r, _ in matched if r.beyond), key=lambda r: -r.beyond)
+    for reading in beyond[:_MOST_RANGES]:
         share, name = _percent(reading.beyond), text.printable(reading.name)
         lines.append(f"{share} of the target is beyond the training range of {name}")
+    if beyond[_MOST_RANGES:]:
+        lines.append(
+            f"No more than that is beyond the ranges of {len(beyond) - _MOST_RANGES} other terms"
+        )
     return "\n".join([*lines, repr(solution.certificate)])
 
 

@@ -40,6 +40,10 @@ class Weigher:
         """A weight for each row: an array, or a lazy series for a Dask table."""
         return table.each_row(self.weights, self.columns)
 
+    def spread(self, weights: Floats) -> Spread:
+        """How some of the weights are spread."""
+        return Spread.of(weights, self._mean)
+
     def rows(self, table: Table, unit: float | None = None) -> Rows:
         """The statistics of a table in memory."""
         return rows_of([reading.encode(table) for reading in self._readings], table, unit)

@@ -29,7 +29,7 @@ class PartitionedTable(Table):
         self.kept = self.weights = None
         self._source = data
         self._open = partial(
-            _open_part, role=f"a partition of {role}", weights=weights, option=option
+            open_part, role=f"a partition of {role}", weights=weights, option=option
         )
         self._glimpses: dict[Hashable, Column] = {}
         sizes = DaskBlocks(self._frames(self.names[:1])).reduce(
@@ -110,21 +110,24 @@ def open_table(data: Any, role: str, weights: Any = None, option: str = "weights
     return (PartitionedTable if partitioned else Table)(data, role, weights, option)
 
 
-def _open_part(frame: Any, role: str, weights: Any, option: str) -> Table | None:
-    if not len(frame) or (weights is not None and (frame[weights] == 0).fillna(False).all()):
+def open_part(frame: Any, role: str, weights: Any, option: str) -> Table | None:
+    """Some rows in memory as a table, or None if none of them has any weight."""
+    if not len(frame) or (
+        weights is not None and not Table(frame, role).values(weights, option).any()
+    ):
         return None
     return Table(frame, role, weights, option)
 
 
-def _sizes(open_part: Callable[[Any], Table | None], frame: Any) -> tuple[int, int, float]:
-    part = open_part(frame)
+def _sizes(opened: Callable[[Any], Table | None], frame: Any) -> tuple[int, int, float]:
+    part = opened(frame)
     return (len(frame), 0, 0.0) if part is None else (len(frame), len(part), part.mass)
 
 
 def _series(
-    open_part: Callable[[Any], Table | None], function: Callable[[Table], Floats], frame: Any
+    opened: Callable[[Any], Table | None], function: Callable[[Table], Floats], frame: Any
 ) -> Any:
     import pandas as pd
 
-    part = open_part(frame)
+    part = opened(frame)
     return pd.Series(0.0 if part is None else function(part), frame.index, float, "weight")

@@ -106,7 +106,7 @@ class MatchingInstance(Instance):
         # Verifying finds a proof of infeasibility without the search for remedies.
         if self.problem.certify(np.ones(len(self.codes))).lower_bound == math.inf:
             return None
-        return self.problem.solve().weights
+        return np.asarray(self.problem.solve().weights)
 
     @property
     def size(self) -> tuple[int, ...]:

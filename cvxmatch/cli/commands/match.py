@@ -1,10 +1,12 @@
 """`cvxmatch match`: weight the rows of one file to resemble another."""
 
+import contextlib
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from ...core.errors import InputError
 from .. import options
 from ..console import say
 from ..results import solved, write_report
@@ -18,15 +20,22 @@ cvxmatch match train.parquet test.csv --on origin --mean temp --strength 10
 cvxmatch match survey.csv census.json --distance entropy --bounds 0.2,5
 
 cvxmatch match train.csv test.csv --edges age=30,50 --within 0.01 --report r.html
+
+cvxmatch match ratings/ probe/ --levels user,film --strength 10 -o weighted/
 """
 
 
 @options.gathered
 def match(
     stated: options.MatchOptions,
-    train: options.Train,
-    target: options.Target,
-    output: Annotated[Path | None, options.output("TRAIN with its weights")] = None,
+    train: Annotated[Path, options.file("TRAIN", "CSV, Parquet, or a folder of Parquet.", True)],
+    target: Annotated[Path, options.file("TARGET", "Rows to resemble, or JSON margins.", True)],
+    output: Annotated[
+        Path | None,
+        options.option(
+            "PATH", "Write TRAIN with its weights: a table, or a new folder.", "--output", "-o"
+        ),
+    ] = None,
     weight_column: Annotated[str, options.option("NAME", "The added column's name.")] = "weight",
     report: options.Report = None,
     verify: Annotated[
@@ -37,6 +46,9 @@ def match(
     tol: options.Tol = 1e-6,
     max_iter: options.MaxIter = None,
     damping: options.Damping = None,
+    scheduler: Annotated[
+        str | None, options.option("ADDRESS", "A Dask scheduler to run a folder on.")
+    ] = None,
 ) -> Result:
     """Weight the rows of TRAIN so that they resemble TARGET.
 
@@ -47,33 +59,51 @@ def match(
     from ..files.writing import check_new_column, check_outputs, write_table
     from ..problem import read_problem
 
-    check_outputs([train, target], output, report)
-    table = read_table(train, stated.encoding)
-    if output:
-        check_new_column(table, weight_column)
-    problem = read_problem(table, target, stated)
-
     # Under --verify, one route is CVXPY and the other is not; --solver belongs to the first.
     routes = [{"method": method, "solver": solver}]
     if verify and method == "cvxpy":
         routes.append({"method": "newton"})
     elif verify:
         routes = [{"method": method}, {"method": "cvxpy", "solver": solver}]
+    if not train.is_dir() and (scheduler or target.is_dir()):
+        raise InputError("--scheduler, or a folder as TARGET, needs a folder as TRAIN.")
+    if train.is_dir() and verify:
+        raise InputError("--verify needs every row in memory, and a folder is read through Dask.")
+    check_outputs([train, target], None if train.is_dir() else output, report)
 
-    run = Run.of(problem, tol=tol, max_iter=max_iter, damping=damping, **routes[0])
-    solution, difference = run.solution, None
-    say(str(solution))
-    if verify:
-        say()
-        difference = require_agreement(run, Run.of(problem, tol=tol, **routes[1]))
-    weights = solution.weights
-    if output:
-        write_table(table, weight_column, weights, output)
-        say(f"\nWrote {output}, with the weights in column {weight_column!r}.")
-    write_report(solution, report)
-    return solved(solution, "solver ess") | {
-        "rows": len(weights),
-        "weights": {"min": weights.min(), "max": weights.max(), "sum": weights.sum()},
-        "balance": solution.balance(),
-        "routes_differ_by": difference,
-    }
+    with contextlib.ExitStack() as stack:
+        if train.is_dir():
+            from .. import large
+
+            stack.enter_context(large.scheduled(scheduler))
+            folder = large.Folder.read(train)
+            if output:
+                large.check_output(output)
+                check_new_column(folder.top, weight_column)
+            problem = large.read_problem(folder, target, stated)
+        else:
+            table = read_table(train, stated.encoding)
+            if output:
+                check_new_column(table, weight_column)
+            problem = read_problem(table, target, stated)
+
+        run = Run.of(problem, tol=tol, max_iter=max_iter, damping=damping, **routes[0])
+        solution, difference = run.solution, None
+        if output and train.is_dir():  # First, since the same pass gathers the summary's figures.
+            large.write_folder(folder, weight_column, solution, output)
+        say(str(solution))
+        if verify:
+            say()
+            difference = require_agreement(run, Run.of(problem, tol=tol, **routes[1]))
+        if output and not train.is_dir():
+            write_table(table, weight_column, solution.weights, output)
+        if output:
+            say(f"\nWrote {output}, with the weights in column {weight_column!r}.")
+        write_report(solution, report)
+        spread, unit = solution._spread, problem._weighting.mean
+        return solved(solution, "solver ess") | {
+            "rows": problem._source.train.length,
+            "weights": {"min": spread.least, "max": spread.most, "sum": spread.total * unit},
+            "balance": solution.balance,
+            "routes_differ_by": difference,
+        }

@@ -48,8 +48,13 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
     return table
 
 
-def _parquet(path: Path) -> Table:
-    database = store(_PARQUET, _literally(path))
+def glance(path: Path) -> Table:
+    """The first rows of a Parquet file."""
+    return _parquet(path, f"(FROM {_PARQUET} LIMIT 1000)")
+
+
+def _parquet(path: Path, source: str = _PARQUET) -> Table:
+    database = store(source, _literally(path))
     return Table(str(path), database.table("stored").columns, database)
 
 
