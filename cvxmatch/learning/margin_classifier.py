@@ -153,7 +153,7 @@ class _Dual:
     def solve(self) -> tuple[Floats, Certificate]:
         """β, and the primal value of the w that it gives against its own dual value."""
         beta: Floats = np.full(len(self.margins), min(self.cap / 2, 1.0))
-        slacks = self.apply(beta) + self.offsets
+        slacks: Floats = self.apply(beta) + self.offsets
         duals: Floats = beta[0] / slacks
         best = beta, self._certify(beta)
         for _ in range(100):

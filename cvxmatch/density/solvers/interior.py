@@ -80,10 +80,11 @@ def _steps(program: Program, among: Integers) -> Iterator[tuple[Floats, Floats]]
     x: Floats = np.concatenate(
         [np.full(n, 1 / n), distances + (distances.mean() if m else 0) + 1e-6]
     )
-    slacks, screening = lifted.apply(x) + lifted.offsets, n < total
+    slacks: Floats = lifted.apply(x) + lifted.offsets
+    screening = n < total
     value = max(program.objective(_spread(x[:n], among, total)), 1e-3)
     # The duals of each ξ must come to sum to the cost, and growing to that takes many steps.
-    duals = max(value / len(slacks), lifted.linear * distances.sum() / (6 * m + 1)) / slacks
+    duals: Floats = max(value / len(slacks), lifted.linear * distances.sum() / (6 * m + 1)) / slacks
     stiffest = 1e6 * max(1, 10 * lifted.linear)
     while stepped := interior_step(lifted, x, slacks, duals, stiffest):
         x, slacks, duals = stepped
