@@ -106,4 +106,9 @@ def fold(text: str) -> str:
     >>> fold(" New  YORK ")
     'new york'
     """
-    return " ".join(_INVISIBLE.sub("", unicodedata.normalize("NFKC", text)).casefold().split())
+    return spaced(unicodedata.normalize("NFKC", text).casefold())
+
+
+def spaced(text: str) -> str:
+    """Text with single spaces between its words, and no invisible characters."""
+    return " ".join(_INVISIBLE.sub("", text).split())

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...core.errors import InputError, listing
 from ..console import note
-from .cells import Cells, Values, fold
+from .cells import Cells, Values, fold, spaced
 
 
 def read_labels(sources: Sequence[Cells]) -> list[Values]:
@@ -37,13 +37,9 @@ def _tidy(counts: Sequence[Counter[str]]) -> dict[str, str]:
     tidy = {}
     for texts in alike.values():
         # If every file has both "a" and "A", the difference means something.
-        distinct = all(len({_spaced(t) for t in texts if t in count}) > 1 for count in counts)
-        tidy.update({text: _spaced(text if distinct else texts[0]) for text in texts})
+        distinct = all(len({spaced(t) for t in texts if t in count}) > 1 for count in counts)
+        tidy.update({text: spaced(text if distinct else texts[0]) for text in texts})
     return tidy
-
-
-def _spaced(text: str) -> str:
-    return " ".join(text.split())
 
 
 def _relabel(column: Values, tidy: dict[str, str], levels: "pd.Index[Any]") -> Values:
