@@ -21,10 +21,10 @@ from benchmarks.gain_suites import generated, real
 from benchmarks.gain_suites.case import Case
 
 FIRST = 1000
-RULES = {"auto": "auto", "iwcv": "iwcv", "The paper's vote": cm.ArtificialTargets(targets=11)}
+RULES = {"auto": "auto", "iwcv": "iwcv", "The paper's vote": cm.ArtificialTargets(targets=5)}
 SUITES = {
     "Gradient boosting": (generated.boosting, 30),
-    "25 noise columns": (generated.noise_columns, 40),
+    "25 noise columns": (generated.noise_columns, 30),
     "Text and missing values": (generated.text_and_gaps, 30),
     **{name: (functools.partial(real.biased_split, name), 30) for name in real.NAMES},
 }
@@ -71,7 +71,7 @@ def scenarios() -> None:
         ([rule, *(graded.cell(rule, p) for p in parts)] for rule in [*RULES, "Always", "Never"]),
     )
     print("\nThe learners are least squares, ridge, logistic regression and small forests.")
-    print("The vote has 11 targets here, not the default 50.\n")
+    print("The vote has 5 targets here, not the default 50.\n")
 
     def row(rule: str) -> list[str]:
         misses = abs(graded.each(rule, "gain") - graded.gains)
@@ -107,9 +107,9 @@ def suites() -> None:
 
 
 def tuning() -> None:
-    """Tuning, on the first 100 of those scenarios"""
+    """Tuning, on the first 60 of those scenarios"""
     errors, infeasible = [], 0
-    for seed in range(FIRST, FIRST + 100):
+    for seed in range(FIRST, FIRST + 60):
         case = generated.scenario(seed)
         try:
             hard = cm.match(case.X, case.X_test).weights

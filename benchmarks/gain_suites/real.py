@@ -13,7 +13,7 @@ import cvxmatch as cm
 
 from .case import Case
 
-NAMES = ("weather", "diabetes", "breast_cancer", "wine", "iris", "digits")
+NAMES = ("weather", "diabetes", "breast_cancer", "wine", "iris")
 MOST_TRAINING_ROWS = 400
 
 

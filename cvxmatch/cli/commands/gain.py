@@ -137,10 +137,8 @@ def _answers(reader: Any, cells: Any) -> tuple[Any, bool]:
         )
     classes = sorted(map(str, y.unique()))
     spellings = Counter(map(fold, classes))
-    if alike := [name for name in classes if spellings[fold(name)] > 1]:
-        note(
-            f"In column {cells.title!r}, {listing([*map(repr, alike)])} are read as different classes."
-        )
+    if alike := [repr(name) for name in classes if spellings[fold(name)] > 1]:
+        note(f"In column {cells.title!r}, {listing(alike)} are read as different classes.")
     return y.factorize(sort=True)[0], True
 
 
