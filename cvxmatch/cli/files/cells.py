@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from duckdb import ConversionException, DuckDBPyConnection
+from duckdb import ConversionException, DuckDBPyConnection, InvalidInputException
 
 Values: TypeAlias = "pd.Series[Any]"
 
@@ -38,15 +38,15 @@ class Cells:
     def plain_numbers(self) -> "Values | None":
         """The values, in one pass, if each cell is blank or a number that raises no question."""
         # The strict cast stops at the first other cell.
-        cast = f"(CASE WHEN {_DOUBTFUL} THEN '?' ELSE nullif(cell, 'NA') END)::DOUBLE"
+        cast = f"CASE WHEN {_DOUBTFUL} THEN error('') WHEN cell <> 'NA' THEN cell::DOUBLE END"
         try:
             [found] = self._database.sql(f"SELECT {cast} FROM {self._texts}").fetchnumpy().values()
-        except ConversionException:
+        except (ConversionException, InvalidInputException):
             return None
         values = pd.Series(np.ma.filled(found, np.nan), copy=False)
         # A point could mark thousands, unless one of them cannot.
-        pointed = self.first("contains(cell, '.')")
-        sure = not pointed or self.first(r"regexp_matches(cell, '^-?0\.|\.(\d?\d?|\d{4,})$')")
+        decimal = self.first(r"regexp_matches(cell, '^-?0\.|\.(\d?\d?|\d{4,})$')")
+        sure = decimal or not self.first("contains(cell, '.')")
         return values if sure and values.notna().any() else None
 
     def condense(self) -> None:
