@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cvxmatch as cm
+from cvxmatch.matching.solvers.implicit import ImplicitCurvature
 from tests.matching.oracles import Case, planted
 from tests.matching.problems import DISTANCES
 
@@ -40,6 +41,30 @@ def ratings(rows, tie, **options):
 def test_a_planted_optimum(options, tie, distance):
     case, weights = planted(ratings(80_000, tie, distance=distance, **options), spread=0.15)
     assert_allclose(case.problem().solve().weights, weights, atol=1e-6)
+
+
+def test_bands_on_groups_that_share_no_items(monkeypatch):
+    """One group's users ask for more than its items do, so the least band makes up the gap."""
+    rng = np.random.default_rng(0)
+    group = rng.integers(10, size=40_000)
+    train = pd.DataFrame({"user": group * 200, "item": group * 50})
+    train += rng.integers([200, 50], size=train.shape)
+    masses = pd.Series(rng.uniform(0.3, 2, len(train)))
+    users, items = (
+        (masses * (1 + lift * (group == 0))).groupby(train[name]).sum()
+        for name, lift in (("user", 0.2), ("item", 0))
+    )
+    solve, allowed = ImplicitCurvature.solve, iter(range(500))
+
+    def counted(*given):
+        assert next(allowed, None) is not None, "The levels come to rest one at a time."
+        return solve(*given)
+
+    monkeypatch.setattr(ImplicitCurvature, "solve", counted)
+    with pytest.raises(cm.InfeasibleError) as caught:
+        cm.match(train, {"user": users.to_dict(), "item": items.to_dict()})
+    gap = users[:200].sum() / users.sum() - items[:50].sum() / items.sum()
+    assert caught.value.remedy.within == pytest.approx(gap / 250, rel=0.01)
 
 
 def test_what_is_printed_stays_short():

@@ -67,11 +67,32 @@ def newton_step(point: Pass, curvature: Curvature | ImplicitCurvature, ridge: Fl
             if step.any() and not waking.any():
                 break
             sign, resting = np.where(waking, np.sign(slope), sign), resting & ~waking
-        move = curvature.solve(program.movable & ~resting, slope - program.band * sign, ridge)
+        slope -= program.band * sign
+        move = curvature.solve(program.movable & ~resting, slope, ridge)
         room = np.full(len(move), np.inf)
         np.divide(-multipliers, move, out=room, where=sign * move < 0)
-        length = min(room.min(), 1.0)
+        settled = room.min() >= 1
+        length = 1.0 if settled else _length(curvature, ridge, slope, move, room)
         multipliers += length * move
         multipliers[room <= length] = sign[room <= length] = 0
-        settled = length == 1
     return multipliers - point.multipliers
+
+
+def _length(
+    curvature: Curvature | ImplicitCurvature,
+    ridge: Floats,
+    slope: Floats,
+    move: Floats,
+    room: Floats,
+) -> float:
+    """How far to go, if each entry stops at the end of its room.
+
+    Going only as far as the first stop would take a solve for each of thousands of levels.
+    """
+
+    def gain(length: float) -> float:
+        step = np.minimum(room, length) * move
+        return float(step @ (slope - (curvature.times(step) + ridge * step) / 2))
+
+    stops = np.sort(room[room < 1])
+    return float(max([*stops[2 ** np.arange(len(stops).bit_length()) - 1], 1.0], key=gain))
