@@ -26,3 +26,4 @@ $(BIN)/python:
 	touch $@ .venv/.package
 
 include benchmarks/bench.mk
+include docs/docs.mk

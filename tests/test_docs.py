@@ -4,11 +4,20 @@ import re
 import runpy
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import pytest
+
+import cvxmatch as cm
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PYTHON = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
 
 
 def code_of(page):
@@ -32,3 +41,13 @@ def test_the_python_on_a_page_runs(page, tmp_path, monkeypatch):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_lists_every_public_name():
+    text = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    assert sorted(re.findall(r"^\| `cvxmatch\.(\w+)`", text, re.MULTILINE)) == sorted(cm.__all__)
+
+
+def test_every_example_is_in_a_section_of_the_gallery():
+    folders = {script.parent for script in (ROOT / "examples").rglob("*.py")}
+    assert [folder for folder in folders if not (folder / "README.rst").exists()] == []

@@ -13,3 +13,5 @@ problem = cm.Matching(train[::6], december, on=["temp", "dewp"], distance="entro
 
 for solution in (problem.solve(), problem.subject_to(problem.min_ess(450)).solve()):
     print(f"{solution.method}: effective sample size {solution.ess:.0f}, {solution.certificate}")
+
+solution.plot("weights")

@@ -20,3 +20,4 @@ fair = problem.subject_to((cp.max(means) - cp.min(means) <= 0.25).set_label("par
 print("Without the constraint:", problem.solve().value(means).round(2))
 print("With it:", fair.value(means).round(2))
 print(fair.prices().query("term == 'parity'"))
+fair.plot()

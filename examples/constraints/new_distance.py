@@ -33,3 +33,4 @@ problem = cm.Matching(train[::6], december, on=["humid", "origin"], distance=Hel
 fast, declared = problem.solve(), problem.solve(method="cvxpy")
 print(fast)
 print(f"CVXPY's weights differ by {abs(fast.weights - declared.weights).max():.0e}")
+fast.plot("weights")

@@ -21,3 +21,5 @@ for limit.value in (0.4, 0.2, 0.1, 0.05):
 
 for solution in solutions:
     print(f"limit {solution.value(limit):.2f}: effective sample size {solution.ess:,.0f}")
+
+solutions[-1].plot("histogram", term="temp")

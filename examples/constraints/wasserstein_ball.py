@@ -25,3 +25,4 @@ solution = problem.subject_to(
 
 print(solution)
 print(f"The plan costs {solution.value(cost):.3f} °F")
+solution.plot("histogram", term=temp)

@@ -15,3 +15,5 @@ for problem in (hard, hard.replace(strength=3)):
     fast, declared = problem.solve(), problem.solve(method="cvxpy")
     print(fast)
     print(f"CVXPY's weights differ by {abs(fast.weights - declared.weights).max():.0e}\n")
+
+fast.plot()

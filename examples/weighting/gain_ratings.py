@@ -69,3 +69,4 @@ print(f"True test error: {plain:.3f} unweighted, {test_error(weights):.3f} match
 best = cm.tune(small, X, y, X_test, problem=problem, bins=[5], method=method, random_state=0)
 print(best)
 print(f"True test error: {test_error(best.weights):.3f} with that choice.")
+best.plot()

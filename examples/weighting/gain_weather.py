@@ -29,3 +29,4 @@ print(f"The true gain is {december_error(None) - december_error(weights):.1f}.\n
 best = cm.tune(LinearRegression(), X, y, X_test, random_state=0)
 print(best)
 print(f"The true gain is {december_error(None) - december_error(best.weights):.1f}.")
+best.plot()
