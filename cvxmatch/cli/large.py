@@ -1,6 +1,7 @@
 """Folders of Parquet files, which are matched through Dask and never held in memory."""
 
 import contextlib
+import glob
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +14,7 @@ import numpy as np
 import cvxmatch as cm
 
 from ..core.blocks import DaskBlocks
-from ..core.errors import InputError
+from ..core.errors import InputError, listing
 from ..core.files import replacing
 from ..display.progress import working
 from ..matching.weigher import Spread, Weigher
@@ -54,7 +55,16 @@ class Folder:
         tops = _schemas(files)
         if other := [file for file, top in zip(files, tops, strict=True) if top != tops[0]]:
             raise InputError(f"{other[0]} has other columns or types than {files[0]}.")
-        frame = dd.read_parquet(list(map(str, files)), index=False, dtype_backend="pyarrow")
+        names = [name.casefold() for name in tops[0].names]
+        if twice := [name for name in tops[0].names if names.count(name.casefold()) > 1]:
+            raise InputError(f"Column names repeat in {path}: {listing(map(repr, twice))}.")
+        # A path is neither a pattern nor, as in `year=2020`, a column.
+        frame = dd.read_parquet(
+            [glob.escape(str(file.absolute())) for file in files],
+            index=False,
+            dtype_backend="pyarrow",
+            dataset={"partitioning": None},
+        )
         return cls(files, replace(glance(files[0]), name=str(path)), frame)
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from ..core.arrays import Floats
 from ..tables.partitioned import PartitionedTable
@@ -37,27 +40,31 @@ def audit_partitions(
         Weigher(problem, problem._program.start() if multipliers is None else multipliers),
         1 / train.mass,
     )
-    joined, column = train.with_series(weights)
 
-    def sums(part: Table) -> Sums:
-        rows, ratios = weigher.rows(part, unit), part[column].numbers / weigher.base(part)
-        return Sums.of(
-            rows, weigher.link, ratios, weigher.link.ratios(rows.scores(weigher.multipliers))
-        )
+    def judge(block: tuple[Table | None, Floats]) -> tuple[list[Sums], list[tuple[str, float]]]:
+        part, given = block
+        finite = np.isfinite(given)
+        misses = [] if finite.all() else [("a weight that is missing or infinite", math.inf)]
+        given = np.where(finite, given, 0)
+        stray = abs(given if part is None else given - part.spread(part.keep(given))).max()
+        misses.append(("a row whose base weight is 0", stray / mean))
+        if part is None:
+            return [], misses
+        rows, ratios = weigher.rows(part, unit), part.keep(given) / weigher.base(part)
+        optimal = weigher.link.ratios(rows.scores(weigher.multipliers))
+        with np.errstate(over="ignore", invalid="ignore"):
+            return [Sums.of(rows, weigher.link, ratios, optimal)], misses
 
-    audit = Audit(
-        problem._program,
-        joined.parts(weigher.columns and [*weigher.columns, column]).reduce(sums),
-        names_in(problem),
-    )
-    if len(train) < train.length:
-        stray = float(
-            weights.where(train.native[train.weight_column] == 0, 0).abs().max().compute()
-        )
-        audit.misses.append(
-            ("a row whose base weight is 0", stray * len(train) / problem._weighting.total)
-        )
+    mean = problem._weighting.total / len(train)
+    sums, misses = train.beside(weights, weigher.columns).reduce(judge, _together)
+    audit = Audit(problem._program, sums[0], names_in(problem))
+    audit.misses += misses
     return audit
+
+
+def _together(one: Any, other: Any) -> Any:
+    sums = one[0] + other[0]
+    return sums and [sum(sums[1:], sums[0])], one[1] + other[1]
 
 
 def names_in(problem: Matching) -> Names:

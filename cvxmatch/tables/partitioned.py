@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
+from ..core import checks
 from ..core.arrays import Floats
 from ..core.blocks import DaskBlocks, add_each
 from ..core.errors import InputError, suggestion
@@ -17,6 +17,7 @@ from .column import Column
 from .table import Table
 
 _GLIMPSE = 1000
+_UNLIKE = "For a Dask table, the weights must be a Dask series partitioned like it"
 
 
 class PartitionedTable(Table):
@@ -70,15 +71,20 @@ class PartitionedTable(Table):
         values = partial(_series, self._open, function)
         return self._select(names).map_partitions(values, meta=("weight", float))
 
-    def with_series(self, series: Any) -> tuple[PartitionedTable, str]:
-        """The table with one more column, and that column's name."""
-        if getattr(series, "npartitions", None) != self.native.npartitions:
-            raise InputError(
-                "For a Dask table, the weights must be a Dask series partitioned like it."
-            )
-        name, joined = "the candidate weights", copy.copy(self)
-        joined.native = joined._source = self.native.assign(**{name: series})
-        return joined, name
+    def beside(
+        self, weights: Any, names: Sequence[Hashable] | None
+    ) -> DaskBlocks[tuple[Table | None, Floats]]:
+        """Each part, with its weights from a Dask series. They pair by position, not by index."""
+        import dask
+
+        if getattr(weights, "ndim", 0) != 1 or (
+            getattr(weights, "npartitions", None) != self.native.npartitions
+        ):
+            raise InputError(_UNLIKE + ".")
+        # Optimised apart, the two would merge different partitions, or be shuffled differently.
+        sides = (one.to_delayed(optimize_graph=False) for one in (self._select(names), weights))
+        pair = dask.delayed(partial(_pair, self._open), pure=False)
+        return DaskBlocks(list(map(pair, *sides)))
 
     def refusal(self, what: str) -> InputError:
         """The error for something that needs every row in one place."""
@@ -122,6 +128,16 @@ def open_part(frame: Any, role: str, weights: Any, option: str) -> Table | None:
 def _sizes(opened: Callable[[Any], Table | None], frame: Any) -> tuple[int, int, float]:
     part = opened(frame)
     return (len(frame), 0, 0.0) if part is None else (len(frame), len(part), part.mass)
+
+
+def _pair(
+    opened: Callable[[Any], Table | None], frame: Any, weights: Any
+) -> tuple[Table | None, Floats] | None:
+    if len(frame) != len(weights):
+        raise InputError(f"{_UNLIKE}, but {len(frame):,} rows have {len(weights):,} weights.")
+    if not len(frame):
+        return None
+    return opened(frame), checks.vector("The weights", weights, len(frame))
 
 
 def _series(

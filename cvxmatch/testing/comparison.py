@@ -7,8 +7,6 @@ import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..core import checks, conic
 from ..core.certificate import TOL
 from ..core.errors import CvxmatchError, InputError
@@ -18,6 +16,7 @@ from ..dual.problem import DualDistribution
 from ..dual.regression import Linear
 from ..matching.problem import Matching
 from ..matching.routes import fastest
+from ..tables.partitioned import PartitionedTable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,10 +47,8 @@ def compare(
     runs = track((_run(problem, *route, tol) for route in routes), "Comparing", len(routes))
     best = min((run for run in runs if run["ok"]), key=lambda run: run["objective"], default=None)
     for run in runs:
-        known = best is not None and run["answer"] is not None
-        run["distance"] = (
-            float(np.abs(run["answer"] - best["answer"]).max()) if best and known else math.nan
-        )
+        known = best and run["answer"] is not None
+        run["distance"] = _furthest(run["answer"], best["answer"]) if best and known else math.nan
     columns = [
         "method",
         "solver",
@@ -66,10 +63,16 @@ def compare(
     return pd.DataFrame(runs, columns=columns)
 
 
+def _furthest(one: Any, other: Any) -> float:
+    furthest = abs(one - other).max()
+    return float(furthest.compute() if hasattr(furthest, "dask") else furthest)
+
+
 def _routes(problem: Any) -> Iterator[tuple[str, str | None]]:
     if isinstance(problem, Matching):
         fast = {"newton": ["newton", "jacobi", "reduced"], "reduced": ["reduced"], "cvxpy": []}
-        own, conics = fast[fastest(problem._program)], ["cvxpy"]
+        own = fast[fastest(problem._program)]
+        conics = [] if own and isinstance(problem._source.train, PartitionedTable) else ["cvxpy"]
     elif isinstance(problem, DualDistribution):
         listed, linear = problem._is_listed, isinstance(problem._learner, Linear)
         own = ["newton"] * listed + ["multiplicative"] * (listed and not problem._declared)

@@ -9,9 +9,9 @@ import numpy as np
 
 from ..core import checks
 from ..core.arrays import Floats, Integers
-from .instance import DensityInstance, DualInstance, Instance, MatchingInstance
+from .instance import MATCHING_KINDS, DensityInstance, DualInstance, Instance, MatchingInstance
 
-KINDS = ("hard", "soft", "bounded", "entropy", "dual", "density")
+KINDS = (*MATCHING_KINDS, "dual", "density")
 Random = np.random.Generator
 
 

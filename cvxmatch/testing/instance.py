@@ -11,12 +11,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from ..core import checks
 from ..core.arrays import Floats, Integers
+from ..core.errors import InputError
 from ..density.classes import HalfSpaces
 from ..density.problem import TargetedDensity
 from ..dual.problem import DualDistribution
 from ..matching.problem import Matching
 from ..tables.terms import Levels
+
+MATCHING_KINDS = ("hard", "soft", "bounded", "entropy")
 
 
 @dataclass(eq=False, repr=False)
@@ -77,6 +81,10 @@ class MatchingInstance(Instance):
     unknown = "weights"
 
     def __post_init__(self) -> None:
+        checks.choice("kind", self.kind, MATCHING_KINDS)
+        for name, kind in ("penalty", "soft"), ("bounds", "bounded"):
+            if (getattr(self, name) is None) == (self.kind == kind):
+                raise InputError(f"An instance has {name} if, and only if, its kind is {kind!r}.")
         self.codes = np.array(self.codes, dtype=int).reshape(len(self.codes), -1)
         self.targets = [np.array(shares, dtype=float) for shares in self.targets]
         self.penalty = None if self.penalty is None else np.array(self.penalty, float).ravel()
@@ -204,7 +212,7 @@ class DualInstance(Instance):
 class DensityInstance(Instance):
     """Minimise αᵀ kernel α + strength · mean loss(integrals α − means) over the simplex.
 
-    The loss is max(|miss| − epsilon, 0), squared or not. The kernel is Gaussian, on `points`, and
+    The loss is `max(|miss| − epsilon, 0)`, squared or not. The kernel is Gaussian on `points`, and
     the functions are the half-spaces normals · x ≤ thresholds.
     """
 

@@ -43,6 +43,22 @@ def test_the_weights_of_the_table_in_memory(run, stored, target):
     assert result["ess"] == pytest.approx(EXPECTED.sum() ** 2 / np.square(EXPECTED).sum())
 
 
+@pytest.mark.parametrize("folder", ["rows[1]", "origin=1"])
+def test_names_are_taken_literally(run, folder):
+    Path("train/part-2.parquet").rename("train/part-[23].parquet")
+    Path("train").rename(folder)
+    run(f"match {folder} test.csv {ON} -o out")
+    written = pq.read_table("out").sort_by([("id", "ascending")])
+    assert_allclose(written["weight"], np.roll(EXPECTED, -1), atol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["temp", "TEMP"])
+def test_repeated_column_names(run, stored, name):
+    Path("twice").mkdir()
+    pq.write_table(stored.append_column(name, stored["id"]), "twice/part.parquet")
+    assert "names repeat" in run(f"match twice test {ON}", 2).output
+
+
 def test_margins_and_base_weights(run, save):
     margins = {"origin": {"EWR": 5, "JFK": 3, "LGA": 2}, "temp": 50}
     save(json.dumps(margins), "m.json")

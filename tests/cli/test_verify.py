@@ -93,3 +93,9 @@ def test_the_awk_example(sweeps, status):
     done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     assert ("Wrong on" if status else "Right on all") in done.stdout
+
+
+def test_a_case_that_has_lost_a_file_is_not_judged_as_another_kind(run, tmp_path):
+    run("cases partial --kind soft")
+    (tmp_path / "partial/tiny-bins/penalty.csv").unlink()
+    assert "tiny-bins is not a whole case" in run("verify --cases partial", 2).output

@@ -92,6 +92,39 @@ def test_declarations_values_and_verifying():
     assert_allclose(whole.weigh(split(TRAIN)).compute(), whole.weights, atol=1e-9)
 
 
+@pytest.mark.parametrize("value", [np.nan, np.inf, 1.0])
+@pytest.mark.parametrize("row", [100, 500, 501], ids=["weightless part", "weightless row", "row"])
+def test_one_wrong_weight_is_found(row, value):
+    train = TRAIN.assign(base=TRAIN["base"].mask(TRAIN.index == 500, 0))
+    problem = cm.Matching(train, TARGET, ["g"], base_weights="base")
+    weights = pd.Series(problem.solve().weights).mask(train.index == row, value)
+    assert not cm.verify(problem.replace(train=split(train)), split(weights)).feasible
+
+
+def test_stored_weights_are_paired_by_position(tmp_path):
+    """Files without an index number their rows from 0, so an index says nothing."""
+    weights = cm.match(TRAIN, TARGET, ["g"]).weights
+    for name, frame in {"train": TRAIN, "weights": pd.DataFrame({"w": weights})}.items():
+        split(frame).to_parquet(tmp_path / name, write_index=False)
+    problem = cm.Matching(dd.read_parquet(tmp_path / "train"), TARGET, ["g"])
+    assert cm.verify(problem, dd.read_parquet(tmp_path / "weights")["w"]).ok
+
+
+def test_shuffled_rows_keep_their_weights():
+    whole = cm.match(TRAIN, TARGET, ["g"])
+    train = split(TRAIN, (0, 900, 5000)).shuffle("user")
+    weights = whole.weigh(train)
+    assert_allclose(train.assign(w=weights).compute()["w"].sort_index(), whole.weights)
+    assert cm.verify(whole.problem.replace(train=train), weights).ok
+
+
+def test_methods_are_compared():
+    found = cm.compare(cm.Matching(split(TRAIN, (0, 900)), TARGET, ["g"]))
+    assert found["method"].tolist() == ["newton", "jacobi", "reduced"]
+    assert found["ok"].all()
+    assert found["distance"].max() < 1e-6
+
+
 def test_infeasibility_is_proved_across_partitions():
     """The highest mean puts the upper bound on the upper half, and the lower bound on the rest."""
     x = np.sort(TRAIN["x"])
@@ -111,6 +144,8 @@ def test_infeasibility_is_proved_across_partitions():
         (lambda p: p.replace(on=["gg"]), "Did you mean 'g'"),
         (lambda p: p.replace(train=split(TRAIN[:0])), "no rows"),
         (lambda p: cm.verify(p, np.ones(len(TRAIN))), "Dask series"),
+        (lambda p: cm.verify(p, split(TRAIN)), "Dask series"),
+        (lambda p: cm.verify(p, split(TRAIN[:-1])["base"]), "11,107 rows have 11,106 weights"),
     ],
 )
 def test_refusals(act, words):

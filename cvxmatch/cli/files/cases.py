@@ -58,7 +58,10 @@ def read_cases(folder: Path) -> Iterator[tuple[Instance, Path]]:
         for name in index["cases"]:
             paths = {f.name: folder / name / f"{f.name}.csv" for f in fields(made)}
             data = {key: _value(key, path) for key, path in paths.items() if path.exists()}
-            yield made(**data, name=name), folder / name / ANSWER
+            try:
+                yield made(**data, name=name), folder / name / ANSWER
+            except InputError as error:
+                raise InputError(f"{folder / name} is not a whole case. {error}") from error
     except InputError:
         raise
     except (OSError, ValueError, KeyError, TypeError) as error:
