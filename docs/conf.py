@@ -12,6 +12,11 @@ DOCS = Path(__file__).resolve().parent
 ROOT = DOCS.parent
 README = DOCS / "generated/readme.md"
 SECTIONS = ["course", "matching", "constraints", "weighting", "dual", "density"]
+# What terms and judges offer the package, and what scikit-learn adds to estimators.
+UNLISTED = (
+    "bare, believe, features, judge, key, names, reads, strength_given, title, "
+    "set_fit_request, set_predict_request, set_score_request"
+)
 
 project = "cvxmatch"
 release = metadata.version(project)
@@ -22,7 +27,6 @@ extensions = [
     "sphinx_gallery.gen_gallery",
 ]
 default_role = "literal"
-highlight_language = "text"  # Unmarked blocks are formulas.
 smartquotes_action = "D"  # Quotes in the text are Python's, so they stay straight.
 myst_heading_anchors = 3
 
@@ -35,7 +39,8 @@ html_css_files = ["site.css"]
 
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]
+strip_signature_backslash = True
 toc_object_entries_show_parents = "hide"
 
 # The theme turns on every library's informational messages.
@@ -78,23 +83,29 @@ def relink(text, written_in, shown_in):
     return re.sub(r"(?<=\]\()[\w./-]+(?=[)#])", moved, text)
 
 
+def directives(name):
+    """The autodoc directives for a public name."""
+    thing = pkgutil.resolve_name(name)
+    if inspect.ismodule(thing):
+        yield f".. automodule:: {name}\n\n.. currentmodule:: None"
+        own = [key for key, value in vars(thing).items() if inspect.getmodule(value) is thing]
+        for member in getattr(thing, "__all__", own):
+            if callable(getattr(thing, member)) and not member.startswith("_"):
+                yield from directives(f"{name}.{member}")
+    elif inspect.isclass(thing):
+        foreign = {base.__name__ for base in thing.__mro__ if project not in base.__module__}
+        options = ["members:", f"inherited-members: {','.join(foreign)}"]
+        yield "\n   :".join([f".. autoclass:: {name}", *options, f"exclude-members: {UNLISTED}"])
+    else:
+        yield f".. autofunction:: {name}"
+
+
 def with_reference(table):
     """Link each name in a table of api.md to its docstring, and put those after the table."""
-    entries = []
-    for name in re.findall(r"^\| `(cvxmatch[\w.]+)`", table[0], re.MULTILINE):
-        thing = pkgutil.resolve_name(name)
-        if inspect.ismodule(thing):
-            entries.append(f".. automodule:: {name}\n   :members:")
-        elif not inspect.isclass(thing):
-            entries.append(f".. autofunction:: {name}")
-        else:
-            foreign = {base.__name__ for base in thing.__mro__ if project not in base.__module__}
-            entries.append(
-                f".. autoclass:: {name}\n   :members:\n   :inherited-members: {','.join(foreign)}\n"
-                "   :exclude-members: set_fit_request, set_predict_request, set_score_request"
-            )
+    names = re.findall(r"^\| `(cvxmatch[\w.]+)`", table[0], re.MULTILINE)
+    entries = "\n\n".join(entry for name in names for entry in directives(name))
     linked = re.sub(r"^\| `cvxmatch", "| {py:obj}`~cvxmatch", table[0], flags=re.MULTILINE)
-    return linked + "\n```{eval-rst}\n" + "\n\n".join(entries) + "\n```\n"
+    return f"{linked}\n```{{eval-rst}}\n{entries}\n```\n"
 
 
 def copy_readme(app):
@@ -117,18 +128,23 @@ def fit_page(app, name, source):
 def fit_docstring(app, what, name, thing, options, lines):
     """Show a docstring's indented paragraphs, which are formulas, as they are typed."""
     text = re.sub(r"(?m)^(\S.*\n\n)(?= {4})", r"\1.. code-block:: text\n\n", "\n".join(lines))
-    if what in ("property", "attribute") and text:
-        text = ": " + text  # Napoleon takes whatever precedes the first colon for a type.
+    if what in ("property", "attribute"):
+        # Napoleon would take whatever precedes a colon for a type.
+        text = text.replace(": ", " — ", 1)
     lines[:] = text.split("\n")
 
 
-def hide_private_signature(app, what, name, thing, options, signature, returns):
-    """A result is not built by users, so its constructor is left out."""
+def fit_signature(app, what, name, thing, options, signature, returns):
+    """Show a term's arguments, not those of its `__new__`, and no constructor for a result."""
+    if what == "class" and signature and signature.startswith("(*_"):
+        arguments = list(inspect.signature(thing.__init__).parameters.values())[1:]
+        bare = [argument.replace(annotation=argument.empty) for argument in arguments]
+        return str(inspect.Signature(bare)), None
     return ("", None) if what == "class" and ", _" in (signature or "") else None
 
 
 def setup(app):
-    app.connect("autodoc-process-signature", hide_private_signature)
+    app.connect("autodoc-process-signature", fit_signature)
     app.connect("builder-inited", copy_readme)
     app.connect("source-read", fit_page)
     app.connect("autodoc-process-docstring", fit_docstring, priority=400)  # Before Napoleon.

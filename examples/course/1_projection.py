@@ -5,7 +5,9 @@
 Three people, aged 20, 30 and 70, answered a survey. Their mean age is 40, but the population's is
 50. Many sets of weights would mend that. Which should we take?
 
-Uneven weights waste data, so we take the weights nearest to 1. With N rows::
+Uneven weights waste data, so we take the weights nearest to 1. With N rows:
+
+.. code-block:: text
 
     minimise    (1/N) Σ ½ (w − 1)²
     subject to  (1/N) Σ w = 1,   (1/N) Σ w · age = 50,   w ≥ 0
@@ -72,7 +74,9 @@ axes.legend(loc="upper right", frameon=False)
 # The right angle
 # ---------------
 # The dotted step meets the line at a right angle. So, by Pythagoras, any other point v of the line
-# is further away, by just its own distance from the answer w::
+# is further away, by just its own distance from the answer w:
+#
+# .. code-block:: text
 #
 #     ‖v − 1‖² = ‖w − 1‖² + ‖v − w‖²
 #

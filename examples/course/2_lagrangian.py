@@ -3,12 +3,16 @@
 ======================================
 
 A table has N rows and C columns, each cut into bins. Let F have one line for each bin, with a 1 for
-every row in it, and let t hold the weight that each bin should have. With no bounds, matching is::
+every row in it, and let t hold the weight that each bin should have. With no bounds, matching is:
+
+.. code-block:: text
 
     minimise  ½ ‖w − 1‖²   subject to   F w = t
 
 There are N unknowns, but only a few constraints. Put a price μ on each constraint, in place of
-enforcing it, and the rows come apart::
+enforcing it, and the rows come apart:
+
+.. code-block:: text
 
     L(w, μ) = ½ ‖w − 1‖² + μᵀ(t − F w)      is least at      w = 1 + Fᵀμ
 
@@ -45,7 +49,9 @@ assert np.allclose(w.value, 1 - F.T @ matched.dual_value, atol=1e-6)
 # ---------------------
 # Suppose a bin of n rows is short of weight. Adding shortfall ÷ n to its multiplier would mend it
 # exactly, if no other multiplier moved. González and Abu-Mostafa move them all at once, each by a
-# fraction α of that, called the damping::
+# fraction α of that, called the damping:
+#
+# .. code-block:: text
 #
 #     μ ← μ + α · (t − F w) / n
 
@@ -76,7 +82,9 @@ assert np.allclose(solution.weights, w.value, atol=1e-5)
 # When it diverges
 # ----------------
 # Suppose every weight is too high by e. Each of the C columns sees the excess and takes off α · e,
-# unaware that the others are doing the same. The excess becomes::
+# unaware that the others are doing the same. The excess becomes:
+#
+# .. code-block:: text
 #
 #     (1 − α C) · e,      which is smaller only if      α < 2 / C
 #

@@ -7,7 +7,9 @@ and 20%. Matching them exactly gives each farm row the weight 10, so a fifth of 
 rest on two rows.
 
 Soft matching charges for a miss instead of forbidding it. With F as in lesson 2, T levels and a
-strength s::
+strength s:
+
+.. code-block:: text
 
     minimise  (1/N) Σ ½ (w − 1)²  +  (s T / 2) ‖F w / N − ν‖²
 
@@ -51,13 +53,17 @@ assert np.allclose(soft, w.value, atol=1e-6)
 # The dual is a regression
 # ------------------------
 # Set the gradient to zero. Again w = 1 + Fᵀμ, where now μ = s T (ν − F w / N). Put the first
-# equation into the second, and write m₀ for the shares before weighting::
+# equation into the second, and write m₀ for the shares before weighting:
+#
+# .. code-block:: text
 #
 #     (F Fᵀ / N  +  I / (s T)) μ  =  ν − m₀
 #
 # Hard matching is the same system without I / (s T). Adding a constant to the diagonal is just
 # what ridge regression does to least squares. Indeed y = hard weights − 1 has F y / N = ν − m₀, so
-# these are the normal equations of::
+# these are the normal equations of:
+#
+# .. code-block:: text
 #
 #     minimise  ‖y − Fᵀμ‖²  +  (N / (s T)) ‖μ‖²
 #
@@ -73,7 +79,9 @@ assert np.allclose(1 + ridge.predict(F.T), soft)
 # The picture
 # -----------
 # Ridge regression shrinks most where there is least data. With one column, F Fᵀ / N is the diagonal
-# matrix of m₀, so each level closes this part of its own mismatch::
+# matrix of m₀, so each level closes this part of its own mismatch:
+#
+# .. code-block:: text
 #
 #     m₀ / (m₀ + 1 / (s T))
 #

@@ -3,7 +3,9 @@
 ====================================
 
 Eleven people, aged 20, 25, …, 70, have a mean age of 45. We want 53, but nobody may count for less
-than 0.4 of a person, or for more than 1.7::
+than 0.4 of a person, or for more than 1.7:
+
+.. code-block:: text
 
     minimise    (1/N) Σ ½ (w − 1)²
     subject to  (1/N) Σ w = 1,   (1/N) Σ w · age = 53,   0.4 ≤ w ≤ 1.7
@@ -47,7 +49,9 @@ assert np.allclose(solution.weights, w.value, atol=1e-6)
 # Think of each multiplier as a force. Those of the equalities, a and b, pull a weight toward a
 # line. A bound is a wall: it can push but not pull, and only on what touches it. Feasible weights
 # are optimal exactly when the forces balance, which is what Karush, Kuhn and Tucker's conditions
-# say::
+# say:
+#
+# .. code-block:: text
 #
 #     w = 1 + a + b · age + up − down          stationarity
 #     up ≥ 0,  down ≥ 0                        walls only push

@@ -6,7 +6,9 @@ A learner estimates one number at each of two points. It is tested at the first 
 may draw two training labels. With what probabilities p should it draw them?
 
 If point i is drawn cᵢ times, ridge regression has the test error E(c) = Σ testᵢ / (cᵢ + 0.1). The
-draws give c = (2, 0), (1, 1) or (0, 2), so we want to::
+draws give c = (2, 0), (1, 1) or (0, 2), so we want to:
+
+.. code-block:: text
 
     minimise    f(p) = E(2,0) · p₁²  +  2 E(1,1) · p₁p₂  +  E(0,2) · p₂²
     subject to  p₁ + p₂ = 1
@@ -49,7 +51,9 @@ print(f"Constraint: DCP {simplex.is_dcp()}, DGP {simplex.is_dgp()}")
 # --------------
 # DGP allows p₁ + p₂ ≤ 1, but then p shrinks to 0. The side that matters is p₁ + p₂ ≥ 1, and that
 # is not allowed. So replace the sum by a monomial that lies below it. For any distribution q, the
-# *anchor*, the inequality of arithmetic and geometric means gives::
+# *anchor*, the inequality of arithmetic and geometric means gives:
+#
+# .. code-block:: text
 #
 #     p₁ + p₂  ≥  (p₁ / q₁)^q₁ · (p₂ / q₂)^q₂,      with equality at p = q
 #

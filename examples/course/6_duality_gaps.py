@@ -5,16 +5,22 @@
 A solver hands you weights and says "optimal". That they are feasible is easy to check. But how can
 you check that none of the infinitely many others is better?
 
-Return to the three people of lesson 1, and let z = age − 50::
+Return to the three people of lesson 1, and let z = age − 50:
+
+.. code-block:: text
 
     minimise  cost(w) = mean ½ (w − 1)²   subject to   mean w = 1,  mean w z = 0,  w ≥ 0
 
-Pick *any* two numbers a and b. For feasible weights the two added terms here are zero::
+Pick *any* two numbers a and b. For feasible weights the two added terms here are zero:
+
+.. code-block:: text
 
     cost(w)  =  cost(w) + a (1 − mean w) − b · mean w z  ≥  g(a, b)
 
 where g is the least that the middle can be over all w ≥ 0, feasible or not. That is found row by
-row, at w = max(1 + a + b z, 0)::
+row, at w = max(1 + a + b z, 0):
+
+.. code-block:: text
 
     g(a, b) = a + ½ − mean ½ max(1 + a + b z, 0)²
 
