@@ -30,7 +30,7 @@ def compare(
     """Solve a problem by each method and each installed conic solver that applies.
 
     Returns:
-        A row for each: `method`, `solver`, `seconds`, `objective`, `violation`, `gap`, `ok`,
+        A row for each, with `method`, `solver`, `seconds`, `objective`, `violation`, `gap`, `ok`,
         `distance` (the largest difference from the best answer's entries) and, for one that
         failed, its `error`. A dual distribution's objective is its expected error by any method.
 
