@@ -148,13 +148,11 @@ def speed() -> None:
             judged(rows, LinearRegression(), cm.ArtificialTargets(1000, batch=batch))
             for batch in (True, False)
         )
-        rng, start = np.random.default_rng(0), time.process_time()
-        rng.permuted(rng.standard_normal((1000, rows)), axis=1)
-        times = map(harness.milliseconds, (fast, time.process_time() - start, slow))
+        times = map(harness.milliseconds, (fast, slow))
         return [f"{rows:,}", *times, f"{slow / fast:.0f}×", f"{abs(batch.gain - refit.gain):.0e}"]
 
     print("A whole verdict from 1,000 artificial targets, for least squares on 8 columns:\n")
-    header = ["Rows", "Batch", "Of which random draws", "Refitting", "Ratio", "Gains differ by"]
+    header = ["Rows", "Batch", "Refitting", "Ratio", "Gains differ by"]
     harness.print_table(header, map(batches, (200, 2000)))
     print("\nA verdict on 100,000 training rows and as many test rows:\n")
     harness.print_table(

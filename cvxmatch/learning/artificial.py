@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import softmax
 from sklearn.linear_model import LinearRegression, Ridge
 
@@ -63,9 +64,10 @@ class ArtificialTargets(Method):
                 task.losses(task.unweighted, task.predictions(weights, [task.X_test])[0]).mean()
             )
             terms: list[float] = []
+            fitter = np.zeros(0) if linear is None else linear.fitter(weights)
             for shuffled, noise, seeds in self._luck(task):
                 if linear is not None:
-                    terms += list(linear.terms(weights, shuffled, math.sqrt(errors.mean()) * noise))
+                    terms += list(linear.terms(fitter, shuffled, noise, math.sqrt(errors.mean())))
                 else:
                     draws = [
                         (*one, weights, errors.mean())
@@ -91,12 +93,20 @@ class ArtificialTargets(Method):
         return judge
 
     def _luck(self, task: Task) -> Iterator[tuple[Array, Floats, Array]]:
-        """Shuffled labels, standard noise and a seed for each target, so many as fit in memory."""
-        rng = task.rng("targets")
-        for some in stretches(self.targets, max(4_000_000 // task.n, 1)):
+        """Shuffled labels, standard noise and a seed for each target, some dozens at a time.
+
+        Each target reads one shuffle and one run of noise from a place further on. It is as random
+        as if it had its own, and is uncorrelated with the others, at a fraction of the cost.
+        """
+        rng, n = task.rng("targets"), task.n
+        for some in stretches(self.targets, max(min(n // 4, 200_000 // n), 1)):
             count = len(range(self.targets)[some])
-            shuffled = rng.permuted(np.broadcast_to(task.y, (count, task.n)), axis=1)
-            yield shuffled, rng.standard_normal((count, task.n)), rng.integers(2**32, size=count)
+            runs = (
+                np.resize(rng.permutation(task.y), n + count - 1),
+                rng.standard_normal(n + count - 1),
+            )
+            shuffled, noise = (sliding_window_view(run, n).copy() for run in runs)
+            yield shuffled, noise, rng.integers(2**32, size=count)
 
     def _term(
         self, task: Task, shuffled: Array, noise: Floats, seed: int, weights: Floats, error: float
@@ -164,7 +174,7 @@ class _LeastSquares:
     def __init__(self, x: Floats, x_test: Floats, y: Floats, ridge: float) -> None:
         self._x, self._y, self._ridge = x - x.mean(axis=0), y, ridge
         test = np.column_stack([x_test - x.mean(axis=0), np.ones(len(x_test))])
-        self._moments, self._plain = test.T @ test / len(test), self._fitter(np.ones(len(x)))
+        self._moments, self._plain = test.T @ test / len(test), self.fitter(np.ones(len(x)))
 
     @classmethod
     def of(cls, task: Task) -> _LeastSquares | None:
@@ -183,18 +193,18 @@ class _LeastSquares:
         x, x_test = (np.asarray(table, dtype=float) for table in (task.X, task.X_test))
         return cls(x, x_test, task.y, getattr(model, "alpha", 0.0))
 
-    def terms(self, weights: Floats, shuffled: Floats, noise: Floats) -> Floats:
-        """T₀ for each line of shuffled labels and noise."""
+    def terms(self, weighted: Floats, shuffled: Floats, noise: Floats, size: float) -> Floats:
+        """T₀ for each line of shuffled labels and standard noise, given the weighted `fitter`."""
         slopes = (shuffled @ self._plain.T)[:, :-1]
         spread = np.sqrt(np.vecdot(slopes @ (self._x.T @ self._x), slopes) / len(self._y))
         slopes *= self._y.std() / np.where(spread, spread, np.inf)[:, None]
         theta = np.column_stack([slopes, np.full(len(slopes), self._y.mean())])
         design = np.column_stack([self._x, np.ones(len(self._x))])
-        a, b = (theta @ (f @ design).T + noise @ f.T for f in (self._plain, self._fitter(weights)))
+        a, b = (theta @ (f @ design).T + size * (noise @ f.T) for f in (self._plain, weighted))
         terms: Floats = 2 * np.vecdot((a - b) @ self._moments, b - theta)
         return terms
 
-    def _fitter(self, weights: Floats) -> Floats:
+    def fitter(self, weights: Floats) -> Floats:
         """The matrix from labels to slopes and, last, the intercept."""
         shares, root = weights / weights.sum(), np.sqrt(weights / weights.mean())
         middle = shares @ self._x
