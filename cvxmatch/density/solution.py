@@ -17,8 +17,6 @@ from .figures import DensityFigures
 from .program import Loss
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from .problem import TargetedDensity
 
 
@@ -38,19 +36,9 @@ class DensitySolution(DensityFigures):
     _history: History
 
     @property
-    def objective(self) -> float:
-        """αᵀKα, plus the strength times the mean loss on the functions."""
-        return self.certificate.objective
-
-    @property
     def bandwidth(self) -> Any:
         """σ for each column, in the data's units; or λ for binary data."""
         return self.problem.bandwidth
-
-    @property
-    def history(self) -> pd.DataFrame:
-        """The iteration, objective, lower bound, violation and seconds at each step."""
-        return self._history.table()
 
     def logpdf(self, x: Any) -> Floats:
         """The log density at each row, which stays finite far from the data."""

@@ -13,6 +13,8 @@ from ..core.arrays import Floats
 from ..core.certificate import TOL, Certificate
 from ..core.errors import ConvergenceError, InfeasibleError, InputError, listing
 from ..core.history import History
+from ..core.solution import check_taken, given_options, require, uncertified
+from .certificate import judge
 from .program import Program
 from .solution import DensitySolution
 from .solvers.interior import interior
@@ -29,23 +31,19 @@ def solve(
     problem: TargetedDensity, method: str, tol: float, options: dict[str, Any]
 ) -> DensitySolution:
     """See `TargetedDensity.solve`."""
-    options = {name: value for name, value in options.items() if value is not None}
-    checks.amount("tol", tol)
-    checks.count("max_iter", options.get("max_iter", 1))
+    options = given_options(options, tol)
     program, history = problem._program, History()
     if checks.choice("method", method, ["auto", *METHODS]) == "auto":
-        methods = ["cvxpy"] if problem._declared or "solver" in options else _fast_methods(program)
+        methods = ["cvxpy"] if problem._declared or "solver" in options else fast_methods(program)
     elif method != "cvxpy" and problem._declared:
         raise InputError(f"The method {method!r} cannot handle constraints. Use method='cvxpy'.")
-    elif method == "pivoting" and method not in _fast_methods(program):
+    elif method == "pivoting" and method not in fast_methods(program):
         raise InputError(
             "The method 'pivoting' is for the squared loss with epsilon=0. Use 'interior'."
         )
     else:
         methods = [method]
-    checks.no_other(
-        options, ["tol", "max_iter", *METHODS[methods[0]]], f"The method {methods[0]!r}"
-    )
+    check_taken(options, methods[0], METHODS[methods[0]])
     if methods == ["cvxpy"]:
         return _by_cvxpy(problem, tol, history, **options)
     if "start" in options:
@@ -53,14 +51,8 @@ def solve(
         options["start"] = problem._merge(checks.masses("start", given, len(problem._x)))
     method, merged, bound = _descend(program, methods, tol, history, **options)
     alpha = problem._split(merged)
-    certificate = _judge(problem, alpha, bound, "weak duality", tol)
-    if not certificate.ok:
-        raise ConvergenceError(
-            f"The method {method!r} did not converge. {certificate!r}. Try a larger max_iter, or "
-            "another method.",
-            history.table(),
-            alpha,
-        )
+    certificate = judge(problem, alpha, bound, "weak duality", tol)
+    require(certificate, method, history, alpha)
     return DensitySolution(problem, alpha, method, None, certificate, history)
 
 
@@ -68,16 +60,17 @@ def verify(problem: TargetedDensity, alpha: Floats, tol: float) -> Certificate:
     """See `TargetedDensity.certify`."""
     if problem._declared:
         known = problem.solve(tol=min(tol, TOL)).certificate
-        return _judge(problem, alpha, known.lower_bound, known.basis, tol)
-    return _judge(problem, alpha, _fast_bound(problem._program, tol), "weak duality", tol)
+        return judge(problem, alpha, known.lower_bound, known.basis, tol)
+    return judge(problem, alpha, _fast_bound(problem._program, tol), "weak duality", tol)
 
 
-def _fast_methods(program: Program) -> list[str]:
+def fast_methods(program: Program) -> list[str]:
+    """The methods of the fast path that apply, in the order to try them."""
     return ["pivoting", "interior"] if program.folds else ["interior"]
 
 
 def _fast_bound(program: Program, tol: float) -> float:
-    return _descend(program, _fast_methods(program), min(tol, TOL), History())[2]
+    return _descend(program, fast_methods(program), min(tol, TOL), History())[2]
 
 
 def _descend(
@@ -116,7 +109,6 @@ def _by_cvxpy(
 
     from ..core import conic
 
-    conic.solvers(solver)
     declared, posed, failures, alpha = problem._declared, problem.to_cvxpy(), {}, None
     fast = None if declared else _fast_bound(problem._program, tol)
     # The optimum is about one over the number of kernels, which is too small for solvers' tests.
@@ -137,49 +129,11 @@ def _by_cvxpy(
         alpha = problem.alpha.value.clip(0) / problem.alpha.value.clip(0).sum()
         if fast is None:
             basis = f"the dual of a conic solve by {attempt.solver}"
-            certificate = _judge(problem, alpha, attempt.bound / math.sqrt(n), basis, tol)
+            certificate = judge(problem, alpha, attempt.bound / math.sqrt(n), basis, tol)
         else:
-            certificate = _judge(problem, alpha, fast, "weak duality", tol)
+            certificate = judge(problem, alpha, fast, "weak duality", tol)
         history.add(certificate.objective, certificate.lower_bound, certificate.violation)
         if certificate.ok:
             return DensitySolution(problem, alpha, "cvxpy", attempt.solver, certificate, history)
         failures[attempt.solver] = repr(certificate)
-    reasons = " ".join(f"{name}: {reason}." for name, reason in failures.items())
-    raise ConvergenceError(
-        f"No conic solver gave an answer that could be certified. {reasons}", history.table(), alpha
-    )
-
-
-def _judge(
-    problem: TargetedDensity, alpha: Floats, bound: float, basis: str, tol: float
-) -> Certificate:
-    if not np.isfinite(alpha).all():
-        return Certificate(
-            False,
-            False,
-            math.inf,
-            math.nan,
-            bound,
-            f"alpha[{np.isfinite(alpha).argmin()}]",
-            tol,
-            basis,
-        )
-    misses = {
-        "the total": abs(float(alpha.sum()) - 1),
-        f"alpha[{alpha.argmin()}] ≥ 0": -float(alpha.clip(max=0).sum()),
-    }
-    if declared := problem._declared:
-        misses |= declared.judge(declared.complete({problem.alpha.id: alpha}))[1]
-    worst, violation = max(misses.items(), key=lambda miss: miss[1])
-    value = problem._program.objective(problem._merge(alpha))
-    feasible, optimal = violation <= tol, value - bound <= tol * abs(value)
-    return Certificate(
-        feasible,
-        optimal,
-        violation,
-        value,
-        bound,
-        "the objective" if feasible and not optimal else worst,
-        tol,
-        basis,
-    )
+    raise ConvergenceError(uncertified(failures), history.table(), alpha)

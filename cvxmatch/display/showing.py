@@ -13,7 +13,7 @@ from ..core import checks
 from ..core.certificate import Certificate
 from ..core.errors import InputError
 from ..core.files import replacing
-from ..core.history import History
+from ..core.solution import Solution
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -59,12 +59,10 @@ class Shown(ABC):
         return fragment(self._summary())
 
 
-class Reported(Shown):
+class Reported(Solution, Shown):
     """A solution, which can also write a report."""
 
     _TITLE: ClassVar[str]
-    certificate: Certificate
-    _history: History
 
     def report(self, path: str | os.PathLike[str], verdict: Shown | None = None) -> None:
         """Write one self-contained HTML page, whole or not at all.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cached_property
 
 import cvxpy as cp
@@ -25,11 +24,9 @@ class Constrained(Simplex):
         # A plain variable stands in for the user's, whose sign attribute would clip its values.
         self._x = cp.Variable(p.size)
 
-    def constraints(
-        self, x: cp.Expression, declared: Declared | None = None
-    ) -> list[cp.Constraint]:
+    def constraints(self, x: cp.Expression) -> list[cp.Constraint]:
         """The region, for another variable."""
-        own = (declared or self.declared).labelled()
+        own = self.declared.labelled()
         return [x >= 0, cp.sum(x) == 1, *(c.tree_copy({id(self.p): x}) for c in own)]
 
     def misses(self, p: Floats) -> dict[str, float]:
@@ -94,15 +91,8 @@ class Constrained(Simplex):
         return p / float(p.sum())
 
     def _conflict(self) -> InfeasibleError:
-        kept = self.declared
-        for name in self.declared.constraints:
-            rest = replace(
-                kept, constraints={k: c for k, c in kept.constraints.items() if k != name}
-            )
-            problem = cp.Problem(cp.Minimize(0), self.constraints(self._x, rest))
-            if conic.settle(problem, self._solver).outcome == "infeasible":
-                kept = rest
-        names = list(kept.constraints)
+        floor, total, *own = self.constraints(self._x)
+        names = conic.conflict(own, [floor, total])
         return InfeasibleError(
             f"No distribution meets {listing(map(repr, names))}{' together' * (len(names) > 1)}. "
             "Loosen a constraint, remembering that p sums to 1.",

@@ -28,7 +28,8 @@ class DualSolution(DualFigures):
     """The answer to a `DualDistribution`. It prints as a short summary.
 
     Attributes:
-        p: The probability of drawing each point.
+        p: The probability of drawing each point. The `objective` is its expected error, or for
+            "large_sample" the limit of that error times n / noise.
     """
 
     problem: DualDistribution
@@ -51,16 +52,6 @@ class DualSolution(DualFigures):
     def matched_error(self) -> float:
         """The expected test error when training data is drawn from the test distribution."""
         return self.problem.expected_error(self.problem.test_distribution)
-
-    @property
-    def objective(self) -> float:
-        """What the method minimised: the error, or for "large_sample" its limit times n / noise."""
-        return self.certificate.objective
-
-    @property
-    def history(self) -> pd.DataFrame:
-        """The iteration, objective, lower bound, violation and seconds at each step."""
-        return self._history.table()
 
     def table(self) -> pd.DataFrame:
         """A row for each point or cell, with its `test` and `dual` shares."""

@@ -13,6 +13,7 @@ from ..core.arrays import Floats
 from ..core.certificate import TOL, Certificate
 from ..core.errors import ConvergenceError, InputError
 from ..core.history import History
+from ..core.solution import uncertified
 from ..tables.partitioned import PartitionedTable
 from .auditing import audit_partitions, audit_rows, names_in
 from .certificate import Audit, Bound, Sums
@@ -100,9 +101,6 @@ def by_cvxpy(
     problem: Matching, tol: float, solver: str | None = None, max_iter: int | None = None
 ) -> MatchingSolution:
     """The weights are the conic solver's own; the fast path, where it applies, sets the bound."""
-    from ..core.conic import solvers
-
-    solvers(solver)
     history, weighting, declarations = History(), problem._weighting, problem._program.declarations
     row_level = _row_level(problem, problem._row_program)
     multipliers, fast = _fast_bound(problem, tol)
@@ -130,7 +128,7 @@ def by_cvxpy(
             break
     if certified:
         return min(certified, key=lambda pair: pair[0])[1]
-    reasons = " ".join(f"{name}: {reason}." for name, reason in failures.items())
+    reasons = uncertified(failures)
     if weights is None:
         _check_posed(reasons, solver)
     method = fastest(problem._program)
@@ -138,8 +136,7 @@ def by_cvxpy(
         "Try fewer rows, or the quadratic distance." if method == "cvxpy" else f"Try {method=}."
     )
     raise ConvergenceError(
-        f"No conic solver gave weights that could be certified. {reasons} {advice}"
-        + (_RESCALE if declarations else ""),
+        f"{reasons} {advice}" + (_RESCALE if declarations else ""),
         history.table(),
         weights,
     )

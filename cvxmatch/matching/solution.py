@@ -53,20 +53,10 @@ class MatchingSolution(MatchingFigures):
     _history: History
 
     @property
-    def objective(self) -> float:
-        """The mean distance from the base weights, plus any penalties."""
-        return self.certificate.objective
-
-    @property
     def ess(self) -> float:
         """The effective sample size, (Σ w)² / Σ w²."""
         spread = self._spread
         return spread.total**2 / spread.squares if spread.squares else 0.0
-
-    @property
-    def history(self) -> pd.DataFrame:
-        """The iteration, objective, lower bound, violation and seconds at each step."""
-        return self._history.table()
 
     def balance(self) -> pd.DataFrame:
         """Each level's share, or each mean, in the training table, the target and the result.

@@ -9,6 +9,7 @@ import numpy as np
 from ..core import checks
 from ..core.arrays import Floats
 from ..core.errors import InputError
+from ..core.solution import check_taken, given_options
 from ..tables.table import Table
 from . import routes
 from .diagnosis import diagnose
@@ -30,13 +31,11 @@ METHODS = {
 
 def solve(problem: Matching, method: str, tol: float, options: dict[str, Any]) -> MatchingSolution:
     """See `Matching.solve`."""
-    options = {name: value for name, value in options.items() if value is not None}
+    options = given_options(options, tol)
     if checks.choice("method", method, ["auto", *METHODS]) == "auto":
         method = routes.fastest(problem._program)
         method = "cvxpy" if method == "newton" and "solver" in options else method
-    checks.no_other(options, ["tol", "max_iter", *METHODS[method]], f"The method {method!r}")
-    checks.amount("tol", tol)
-    checks.count("max_iter", options.get("max_iter", 1))
+    check_taken(options, method, METHODS[method])
     checks.amount("damping", options.get("damping", 1))
     if method == "reduced" and problem._declared is None:
         problem = problem.subject_to()

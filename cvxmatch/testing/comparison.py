@@ -11,6 +11,7 @@ from ..core import checks, conic
 from ..core.certificate import TOL
 from ..core.errors import CvxmatchError, InputError
 from ..density.problem import TargetedDensity
+from ..density.solving import fast_methods
 from ..display.progress import track
 from ..dual.problem import DualDistribution
 from ..dual.regression import Linear
@@ -79,14 +80,9 @@ def _routes(problem: Any) -> Iterator[tuple[str, str | None]]:
         own += ["large_sample"] * linear + ["stochastic"]
         conics = ["gp"] if listed else ["large_sample"] * linear
     else:
-        own, conics = [] if problem._declared else _density_methods(problem), ["cvxpy"]
+        own, conics = [] if problem._declared else fast_methods(problem._program), ["cvxpy"]
     yield from ((method, None) for method in own)
     yield from ((method, solver) for method in conics for solver in conic.solvers())
-
-
-def _density_methods(problem: TargetedDensity) -> list[str]:
-    loss = problem._program.loss
-    return ["pivoting"] * (loss.squared and not loss.epsilon) + ["interior"]
 
 
 def _run(problem: Any, method: str, solver: str | None, tol: float) -> dict[str, Any]:
