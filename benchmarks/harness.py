@@ -43,6 +43,9 @@ print(peak - start)
 def pin_threads() -> None:
     """Limit every library that has not been imported yet to one thread."""
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    os.environ.pop(
+        "PYTHONDONTWRITEBYTECODE", None
+    )  # Commands are timed as they run once installed.
 
 
 def timed(call: Callable[[], object]) -> tuple[object, float]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ..core import checks
 from ..core.arrays import Array, Floats, stretches
-from ..core.certificate import TOL, Certificate
-from ..core.errors import ConvergenceError, InputError
-from ..core.interior import cholesky_solver, interior_step
+from ..core.errors import InputError
 from ..density.classes import Bumps
 from ..density.kernels import exponents
 from ..density.problem import MOST_ROWS, TargetedDensity
+from .margin_dual import MarginDual
 
 
 class DensityMarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -81,7 +79,7 @@ class DensityMarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
         kernel, cap = np.exp(exponents(x, x, self.bandwidth_)), checks.amount("C", self.C)
         chosen = range(len(self.classes_)) if len(self.classes_) > 2 else [1]
         signs = np.array([np.where(labels == one, 1.0, -1.0) for one in chosen])
-        fitted = [_Dual(kernel * np.outer(s, s), self.margins_, cap).solve() for s in signs]
+        fitted = [MarginDual(kernel * np.outer(s, s), self.margins_, cap).solve() for s in signs]
         self.dual_coef_ = signs * [beta for beta, _ in fitted]
         self.certificates_ = [certificate for _, certificate in fitted]
         return self
@@ -129,52 +127,3 @@ class DensityMarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
         self.density_ = TargetedDensity(inputs[:, varying], targets).solve()
         margins = self.density_.expect(kernels(x))
         return margins / float(margins.mean())
-
-
-class _Dual:
-    """Minimise ½ βᵀQβ − ρᵀβ with 0 ≤ β ≤ C, where Q_ij = y_i y_j κ_ij."""
-
-    def __init__(self, signed: Floats, margins: Floats, cap: float) -> None:
-        self.signed, self.margins, self.cap = signed, margins, cap
-        self.offsets: Floats = np.repeat([0.0, cap], len(margins))
-
-    def gradient(self, x: Floats) -> Floats:
-        return self.signed @ x - self.margins
-
-    def apply(self, x: Floats) -> Floats:
-        return np.concatenate([x, -x])
-
-    def transpose(self, z: Floats) -> Floats:
-        return z[: len(z) // 2] - z[len(z) // 2 :]
-
-    def factor(self, ratios: Floats) -> Callable[[Floats], Floats]:
-        return cholesky_solver(self.signed + np.diag(ratios.reshape(2, -1).sum(axis=0) + 1e-12))
-
-    def solve(self) -> tuple[Floats, Certificate]:
-        """β, and the primal value of the w that it gives against its own dual value."""
-        beta: Floats = np.full(len(self.margins), min(self.cap / 2, 1.0))
-        slacks: Floats = self.apply(beta) + self.offsets
-        duals: Floats = beta[0] / slacks
-        best = beta, self._certify(beta)
-        for _ in range(100):
-            if not (stepped := interior_step(self, beta, slacks, duals)):
-                break
-            slacks, duals = stepped[1:]
-            beta = stepped[0].clip(0, self.cap)
-            best = min(best, (beta, self._certify(beta)), key=lambda found: found[1].gap)
-            if best[1].gap <= 1e-3 * TOL * best[1].objective:
-                break
-        if not best[1].ok:
-            raise ConvergenceError(
-                f"The classifier did not converge. {best[1]!r}. Try a smaller C."
-            )
-        return best
-
-    def _certify(self, beta: Floats) -> Certificate:
-        shortfalls = -self.gradient(beta)
-        half_norm = float(beta @ (self.margins - shortfalls)) / 2
-        primal = half_norm + self.cap * float(shortfalls.clip(0).sum())
-        dual = float(self.margins @ beta) - half_norm
-        return Certificate(
-            True, primal - dual <= TOL * primal, 0.0, primal, dual, "the objective", TOL
-        )

@@ -56,3 +56,11 @@ def test_scikit_learn_accepts_it():
 def test_bad_options_are_named(options):
     with pytest.raises(cm.InputError, match=next(iter(options))):
         cm.DensityMarginClassifier(**options).fit(X, Y)
+
+
+@pytest.mark.parametrize("C", [0.01, 1, 100])
+def test_settling_most_points_first_changes_nothing(C, monkeypatch):
+    whole = cm.DensityMarginClassifier(C, 0.5).fit(X, Y)
+    monkeypatch.setattr("cvxmatch.learning.margin_dual._FEW", 0)
+    staged = cm.DensityMarginClassifier(C, 0.5).fit(X, Y)
+    assert staged.decision_function(X) == pytest.approx(whole.decision_function(X), abs=1e-3)
