@@ -1,5 +1,5 @@
 # rimpy needs Python 3.12 or later, and its 3.12 wheel uses instructions that some CPUs lack.
-BENCH_PYTHON ?= python3.13
+BENCH_PYTHON ?= PYENV_VERSION=3.13 python3.13
 BENCHMARKS ?= $(filter-out __init__ harness,$(basename $(notdir $(wildcard benchmarks/*.py))))
 
 .PHONY: bench

@@ -150,8 +150,8 @@ def _write_file(weigher: Weigher, base: Any, name: str, folder: Path, file: Path
 
     source, spreads = pq.ParquetFile(file), []
     schema = source.schema_arrow.append(pa.field(name, pa.float64()))
-    # A dictionary of floats is tried at great cost, and nearly always abandoned.
-    coded = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    # A dictionary of numbers is tried at great cost, and is mostly abandoned.
+    coded = [field.name for field in schema if not pa.types.is_primitive(field.type)]
     with pq.ParquetWriter(folder / file.name, schema, use_dictionary=coded) as sink:
         for batch in source.iter_batches(_BATCH):
             rows = pa.Table.from_batches([batch])
