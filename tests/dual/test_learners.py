@@ -152,7 +152,7 @@ def test_an_estimator_with_noisy_labels_nears_the_closed_form():
 
 
 def test_a_classifier_may_see_one_class():
-    model = LogisticRegression(C=1e4)
+    model = LogisticRegression()
     problem = Dual.from_estimator(model, [-1, 1], ["no", "yes"], [0.8, 0.2], 2)
     solution = problem.solve()  # The error is 0.2 p² + 0.8 (1 − p)².
     assert solution.p == pytest.approx([0.8, 0.2], abs=1e-6)
