@@ -13,7 +13,6 @@ import os
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -148,20 +147,15 @@ def parquet() -> None:
 
 
 def threads() -> None:
-    """Would threads speed a pass in memory? Ten million rows, in two halves"""
+    """Threads in memory: raking ten million rows on 10 columns of 10 levels"""
     rng = np.random.default_rng(0)
-    halves = [(rng.integers(4000, size=5 * MILLION), rng.random(4000)) for _ in range(2)]
-
-    def one_pass(half: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        code, table = half
-        return np.bincount(code, table.take(code, mode="clip"))
-
-    with ThreadPoolExecutor(2) as pool:
-        times = [
-            harness.best_time(lambda how=how: list(how(one_pass, halves)))
-            for how in (map, pool.map)
-        ]
-    row = [*map(harness.milliseconds, times), f"{times[0] / times[1]:.1f}×"]
+    train = pd.DataFrame(rng.integers(10, size=(10 * MILLION, 10), dtype=np.int8))
+    margins = {name: {level: 20 + level for level in range(10)} for name in train}
+    times = []
+    for count in "2", "1":
+        os.environ["OMP_NUM_THREADS"] = count
+        times.append(harness.best_time(lambda: cm.match(train, margins, distance="entropy")))
+    row = [*map(harness.milliseconds, times[::-1]), f"{times[1] / times[0]:.1f}×"]
     harness.print_table(["One thread", "Two threads", "Gain"], [row])
 
 

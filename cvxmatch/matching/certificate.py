@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import STRETCH, Floats, stretches
+from ..core.arrays import Floats
 from ..core.certificate import Certificate
-from .distances import Written
 from .program import Program
 from .responses import Link
 from .rows import Rows
@@ -66,17 +65,8 @@ class Sums:
             strays = np.nan_to_num(abs(ratios - optimal) / np.maximum(abs(ratios), 1), nan=math.inf)
             stray = float(strays.max()), int(strays.argmax())
         outside = ratios[low] < link.lower or ratios[high] > link.upper
-        inside, distance = ratios.clip(*link.distance.domain) if outside else ratios, 0.0
-        for some in stretches(rows.n, rows.n if isinstance(link.distance, Written) else STRETCH):
-            values = link.distance.value(inside[some])
-            distance += float(values.sum() if rows.base is None else values @ rows.base[some])
-        return cls(
-            rows.sums(ratios),
-            rows.unit * distance,
-            (-ratios[low], low),
-            (ratios[high], high),
-            stray,
-        )
+        distance = link.total(rows, ratios.clip(*link.distance.domain) if outside else ratios)
+        return cls(rows.sums(ratios), distance, (-ratios[low], low), (ratios[high], high), stray)
 
     def __add__(self, other: Sums) -> Sums:
         return Sums(

@@ -65,7 +65,7 @@ class Quadratic(Distance):
         return cp.square(ratios - 1) / 2
 
     def value(self, ratios: Floats) -> Floats:
-        return np.square(ratios - 1) / 2
+        return 0.5 * np.square(ratios - 1)
 
     def ratio(self, scores: Floats) -> Floats:
         return 1 + scores

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from ..core.arrays import Floats, Integers
-from .distances import Distance, Entropy, Quadratic
+from ..core.arrays import STRETCH, Floats, Integers, stretches
+from .distances import Distance, Entropy, Quadratic, Written
 from .rows import Rows
 
 # The multiplier of a level whose rows must all have weight zero. It acts as −∞ but is safe to
@@ -31,7 +31,19 @@ class Link:
     def ratios(self, scores: Floats) -> Floats:
         """r for each score."""
         with np.errstate(all="ignore"):
-            return np.minimum(np.maximum(self.distance.ratio(scores), self.lower), self.upper)
+            ratios = self.distance.ratio(scores)
+        for bound, limit in (self.lower, np.maximum), (self.upper, np.minimum):
+            if math.isfinite(bound):
+                limit(ratios, bound, out=ratios)
+        return ratios
+
+    def total(self, rows: Rows, ratios: Floats) -> float:
+        """Σ p φ(r), a stretch at a time unless φ needs all the ratios at once."""
+        total = 0.0
+        for some in stretches(rows.n, rows.n if isinstance(self.distance, Written) else STRETCH):
+            values = self.distance.value(ratios[some])
+            total += float(values.sum() if rows.base is None else values @ rows.base[some])
+        return rows.unit * total
 
     @property
     def clips(self) -> bool:
@@ -74,7 +86,7 @@ class Response:
         return self.rows.gram(self.slopes)
 
     def _sum(self) -> tuple[Floats, float]:
-        return self.rows.sums(self.ratios), self.rows.total(self.link.distance.value(self.ratios))
+        return self.rows.sums(self.ratios), self.link.total(self.rows, self.ratios)
 
     def _clip(self, ratios: Floats) -> tuple[Integers, Floats]:
         """Keep ratios as this pass's, clipped. Returns the rows that moved, and what they had."""

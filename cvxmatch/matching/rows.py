@@ -6,6 +6,7 @@ level, or a standardised value. Every method here is a sum over rows, so blocks 
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 from abc import ABC, abstractmethod
@@ -17,6 +18,7 @@ import numpy as np
 
 from ..core.arrays import STRETCH, Array, Floats, Integers, stretches
 from ..core.blocks import Blocks
+from ..core.threads import by_stretches
 from ..tables.levels import joint_code
 from .packing import Pack, pack
 
@@ -170,7 +172,7 @@ class PackedRows(Rows):
     def sums(self, x: Floats | None = None) -> Floats:
         weights, sums = self.weighted(x), np.empty(self.size)
         for one in self.packs:
-            table = np.bincount(one.code, weights, one.size)
+            table = _count([one], weights)
             sums[one.statistics] = one.unfold(table)
             sums[0] = table.sum()
         for span, values in self.means:
@@ -182,15 +184,14 @@ class PackedRows(Rows):
         packs = self._small_packs
         counts: dict[int, Array] = {}
         for (i, one), (j, other) in itertools.combinations(enumerate(packs), 2):
-            code = joint_code([one.code, other.code], [one.size, other.size])
-            table = np.bincount(code, weights, one.size * other.size).reshape(one.size, -1)
+            table = _count([one, other], weights).reshape(one.size, -1)
             across = other.unfold(one.unfold(table).T)
             gram[np.ix_(other.statistics, one.statistics)] = across
             gram[np.ix_(one.statistics, other.statistics)] = across.T
             if i == 0:
                 counts |= {i: table.sum(axis=1), j: table.sum(axis=0)}
         for i, one in enumerate(packs):
-            table = counts[i] if counts else np.bincount(one.code, weights, one.size)
+            table = counts[i] if counts else _count([one], weights)
             gram[np.ix_(one.statistics, one.statistics)] = one.unfold(one.unfold(np.diag(table)).T)
             gram[0, one.statistics] = gram[one.statistics, 0] = one.unfold(table)
             gram[0, 0] = table.sum()
@@ -205,12 +206,29 @@ class PackedRows(Rows):
         return pack([self.parts[t] for t in coded], [self.spans[t] for t in coded], capacity)
 
     def _look_up(self, values: Floats, join: np.ufunc) -> Floats:
-        first, *others = self.packs
-        # Codes are always in range, and "clip" is the mode that checks least.
-        result: Floats = join(first.fold(values, join), values[0]).take(first.code, mode="clip")
-        for other in others:
-            join(result, other.fold(values, join).take(other.code, mode="clip"), out=result)
+        tables, result = [one.fold(values, join) for one in self.packs], np.empty(self.n)
+        tables[0] = join(tables[0], values[0])
+        (first, code), *others = zip(tables, (one.code for one in self.packs), strict=True)
+
+        def fill(some: slice) -> None:
+            # Codes are always in range, and "clip" is the mode that checks least.
+            part = first.take(code[some], out=result[some], mode="clip")
+            for table, other in others:
+                join(part, table.take(other[some], mode="clip"), out=part)
+
+        by_stretches(fill, self.n)
         return result
+
+
+def _count(packs: Sequence[Pack], weights: Floats | None) -> Array:
+    """The weight in each combination of some packs."""
+    sizes = [one.size for one in packs]
+
+    def count(some: slice) -> Array:
+        code = joint_code([one.code[some] for one in packs], sizes)
+        return np.bincount(code, None if weights is None else weights[some], math.prod(sizes))
+
+    return functools.reduce(np.add, by_stretches(count, len(packs[0].code), 8 * math.prod(sizes)))
 
 
 def block(

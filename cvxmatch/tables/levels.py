@@ -46,10 +46,14 @@ class Coded:
 
 def locate(levels: Sequence[Level], within: Sequence[Level]) -> Integers:
     """Where each level stands in another list, or −1."""
-    if len(levels) > _MANY and (keys := _integers(levels)) is not None:
+    if len(levels) > _MANY and (keys := _integers(levels)) is not None and len(within):
         if isinstance(within, range):
             return np.where((keys >= within.start) & (keys < within.stop), keys - within.start, -1)
         if (known := _integers(within)) is not None:
+            if isinstance(levels, range):  # The other way round needs no search.
+                places, inside = np.full(len(keys), -1), (known >= keys[0]) & (known <= keys[-1])
+                places[known[inside] - keys[0]] = np.flatnonzero(inside)
+                return places
             order = np.argsort(known, kind="stable")
             places = order[np.searchsorted(known[order], keys).clip(max=len(order) - 1)]
             return np.where(known[places] == keys, places, -1)

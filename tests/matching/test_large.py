@@ -70,3 +70,12 @@ def test_thousands_of_levels_beside_other_terms(distance):
     margins = small.margins | {"g": dict.fromkeys(range(3000), 1)}
     case, weights = planted(Case(train, margins, distance), spread=0.15)
     assert_allclose(case.problem().solve().weights, weights, atol=1e-6)
+
+
+def test_threads_change_no_digit(distance, monkeypatch):
+    problem, found = shifted(600_000, LEVELS, shift=0.2, distance=distance).problem, []
+    for threads in "1", "3":
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        found.append(problem().solve().weights)
+    assert np.array_equal(*found)
+    assert_optimal(shifted(600_000, LEVELS, shift=0.2, distance=distance), found[1])

@@ -86,7 +86,7 @@ class ImplicitCurvature:
             self._products.reduce(lambda products: products.diagonal) + program.softness
         )
         exact = point.is_closed_form and not program.link.clips
-        self._accuracy = accuracy or (1e-10 if exact else min(0.01, max(point.error, 1e-5)))
+        self._accuracy = accuracy or (5e-10 if exact else min(0.01, max(point.error, 1e-5)))
         self._wide = np.zeros(program.rows.size, bool)
         terms = [span for span in program.rows.spans if program.is_share[span.start]]
         self._wide[max(terms, key=lambda span: span.stop - span.start, default=slice(0))] = True

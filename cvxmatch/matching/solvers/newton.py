@@ -46,7 +46,7 @@ def newton(
         run.advance(found[0])
         caution = caution / 10 if found[1] == 1 else min(caution * 10, 1)
         brisk = run.last.error < point.error / 8
-        if brisk and program.rows.n >= MANY_ROWS:
+        if brisk and program.rows.n >= MANY_ROWS and not run.finished:
             curvature.learn(point, run.last)
         else:
             curvature = None
