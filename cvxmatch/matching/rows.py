@@ -11,7 +11,6 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -144,8 +143,7 @@ class PackedRows(Rows):
     @cached_property
     def packs(self) -> list[Pack]:
         """Packs as large as pay, with the widest term in the first."""
-        packs = self._pack(min(self.n / 8, 1 << 17))
-        return [replace(one, code=one.code.astype(np.intp)) for one in packs]
+        return self._pack(min(self.n / 8, 1 << 17))
 
     @cached_property
     def _small_packs(self) -> list[Pack]:
