@@ -231,10 +231,14 @@ def infer(item: Any, context: Context) -> Term:
     glimpse = np.unique(np.concatenate([column.numbers[:1000] for column in columns]))
     bins = context.bins
 
-    def distinct(part: Table) -> set[Any]:
+    def listed(part: Table) -> set[Any]:
+        return set(part[item].coded.levels[: bins + 2])
+
+    def occurring(part: Table) -> set[Any]:
         return set(part[item].coded.occurring()[: bins + 2])
 
-    if len(glimpse) <= bins + 1:
+    # Some listed levels may not occur, but a short list settles it without a count.
+    for distinct in (listed, occurring) if len(glimpse) <= bins + 1 else ():
         found = (table.parts([item]).reduce(distinct, operator.or_) for table in tables)
         if len(set().union(*found) - {None}) <= bins:
             return levels
