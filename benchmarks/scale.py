@@ -73,7 +73,7 @@ def levels() -> None:
             weights, seconds = ours().weights, harness.best_time(ours)
             for name, peer in back_ends.items():
                 if tie and name.startswith("alternating"):
-                    continue  # It takes minutes there.
+                    continue  # It is several times slower than LSMR there.
                 residual, theirs = peer()[0][:, 0], harness.best_time(peer, least=2)
                 difference = abs(wanted - residual - weights).max()
                 times = map(harness.milliseconds, (seconds, theirs))

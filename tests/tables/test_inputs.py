@@ -281,7 +281,9 @@ def test_terms_never_share_a_name():
 
 
 def test_the_target_of_a_mean_must_be_of_the_columns_kind():
-    assert_allclose(cm.match(table(DAYS[1:]), {"g": DAYS[0] + np.timedelta64(6, "h")}).weights, [1.5, 0.5])
+    assert_allclose(
+        cm.match(table(DAYS[1:]), {"g": DAYS[0] + np.timedelta64(6, "h")}).weights, [1.5, 0.5]
+    )
     for values, mean in ((DAYS, 15), ([1, 2], DAYS[0])):
         with pytest.raises(cm.InputError, match=saying("dates", "numbers")):
             cm.match(table(values), {"g": mean})
