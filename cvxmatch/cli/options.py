@@ -49,7 +49,6 @@ def _option(panel: str, metavar: str, text: str) -> Any:
 _WHAT, _WEIGHTS, _SOLVING, _READING = "What to match", "Weights", "Solving", "Reading files"
 
 Train = Annotated[Path, file("TRAIN", "The rows to weight: CSV or Parquet.")]
-Target = Annotated[Path, file("TARGET", "Rows to resemble, or their margins as JSON.")]
 Report = Annotated[
     Path | None, option("FILE", "Write a page with plots, such as report.html.", dir_okay=False)
 ]

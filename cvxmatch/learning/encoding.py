@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
 from ..core.arrays import Floats
 from ..tables.column import ORDERED, Column
-from ..tables.levels import Coded, ascending
+from ..tables.levels import ascending
 from ..tables.readings import check_kinds
 from ..tables.table import Table
 from ..tables.terms import Levels
@@ -56,7 +56,7 @@ def _column(train: Column, test: Column) -> Floats:
         scores = np.where(known, values - middle, 0) / (values[known].std() or 1)
         return np.column_stack([scores.clip(-8, 8), ~known])
     levels = ascending({*train.coded.levels, *test.coded.levels})
-    ours, theirs = (Coded.recoded(column.coded, levels).codes for column in (train, test))
+    ours, theirs = (column.coded.recoded(levels).codes for column in (train, test))
     codes, counts = np.concatenate([ours, theirs]), np.bincount(ours, minlength=len(levels))
     common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
     if train.kind == "text" and counts[common].sum() < len(ours) / 2:
