@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from typing import Any, Protocol, TypeVar
 
 TOL = 1e-6
+# What `worst` says when the fault is not the answer's: no good bound was found, or one was refuted.
+THE_BOUND = "the lower bound"
 
 
 @dataclass(frozen=True, repr=False)
@@ -15,13 +17,14 @@ class Certificate:
 
     Attributes:
         feasible: Whether the violation is within the tolerance.
-        optimal: Whether the answer is proved to be as good as any, within the tolerance.
-        violation: The worst miss of a constraint, relative to that constraint's size.
+        optimal: Whether the answer is as good as any, within the tolerance.
+        violation: The worst miss of a constraint, relative to how much that constraint can vary.
         objective: The answer's objective.
-        lower_bound: A value that no feasible answer can beat.
+        lower_bound: A value that no feasible answer can beat; −∞ if none was proved.
         worst: The name of what misses most.
         tol: The tolerance.
-        basis: Where the lower bound comes from.
+        basis: Where the lower bound comes from, or what was checked if there is none.
+        proved: Whether `optimal` rests on a proved bound. If not, the answer was only checked.
     """
 
     feasible: bool
@@ -32,6 +35,7 @@ class Certificate:
     worst: str
     tol: float
     basis: str = "weak duality"
+    proved: bool = field(default=True, kw_only=True)
 
     @property
     def ok(self) -> bool:
@@ -48,9 +52,15 @@ class Certificate:
 
     def __repr__(self) -> str:
         figures = f"violation {self.violation:.1e}, gap {self.gap:.1e}"
-        if self.ok:
-            return f"Certified by {self.basis}: {figures}"
-        return f"Not {'optimal' if self.feasible else 'feasible'}: {figures}; worst is {self.worst}"
+        if not self.feasible:
+            return f"Not feasible: {figures}; worst is {self.worst}"
+        if not self.optimal and self.worst == THE_BOUND:
+            return f"Feasible, but no bound was found that decides if it is optimal: {figures}"
+        if not self.optimal:
+            return f"Not optimal: {figures}; worst is {self.worst}"
+        if not self.proved:
+            return f"Checked by {self.basis}, but not proved: violation {self.violation:.1e}"
+        return f"Certified by {self.basis}: {figures}"
 
     def _repr_html_(self) -> str:
         mark = "✓" if self.ok else "✗"
@@ -66,8 +76,19 @@ class Certifiable(Protocol[_Proof]):
     def certify(self, candidate: Any, tol: float = TOL) -> _Proof: ...
 
 
-def verify(problem: Certifiable[_Proof], candidate: Any, tol: float = TOL) -> _Proof:
+def verify(problem: Certifiable[_Proof], candidate: object, tol: float = TOL) -> _Proof:
     """Judge anyone's answer to a problem.
+
+    Args:
+        problem: A `Matching`, a `DualDistribution` or a `TargetedDensity`.
+        candidate: The weights, the distribution or the kernels' weights; or a solution.
+        tol: The relative violation and gap to allow.
+
+    Returns:
+        The certificate, which is true if the candidate is feasible and optimal.
+
+    Raises:
+        InputError: The candidate is not numbers of the right shape.
 
     >>> import cvxmatch as cm
     >>> problem = cm.Matching([["a"], ["a"], ["b"]], {0: {"a": 0.5, "b": 0.5}})

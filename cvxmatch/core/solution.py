@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import checks
 from .certificate import Certificate
+from .control import Control
 from .errors import ConvergenceError
 from .history import History
 
@@ -18,6 +19,7 @@ class Solution:
     """An answer with its certificate and the history of its run."""
 
     certificate: Certificate
+    control: Control
     _history: History
 
     @property
@@ -28,7 +30,7 @@ class Solution:
     @property
     def history(self) -> pd.DataFrame:
         """The iteration, objective, lower bound, violation and seconds at each step."""
-        return self._history.table()
+        return self.control.history() if hasattr(self, "control") else self._history.table()
 
 
 def given_options(options: Mapping[str, Any], tol: float) -> dict[str, Any]:

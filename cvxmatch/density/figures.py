@@ -60,11 +60,11 @@ class DensityFigures(Reported):
     _TITLE = "Density report"
     _KINDS: ClassVar = {"density": density, "convergence": convergence}
 
-    def _summary(self) -> list[Block]:
+    def summary_blocks(self) -> list[Block]:
         return self._sentences()
 
     def _details(self) -> list[Block]:
-        return [Heading("Density"), self._chart()]
+        return [Heading("Density"), self.chart()]
 
 
 def _kernels(solution: DensitySolution, column: int, steps: int) -> tuple[Floats, Floats]:

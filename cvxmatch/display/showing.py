@@ -6,6 +6,7 @@ import inspect
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -41,22 +42,27 @@ class Shown(ABC):
                 - All three: "convergence" (`others`, `x`); see `plot_convergence`.
                 - A verdict or a tuning: "gain".
         """
-        return self._chart(kind, **options).plot(ax)
+        return self.chart(kind, **options).plot(ax)
 
-    def _chart(self, kind: str | None = None, **options: Any) -> Chart:
-        kind = next(iter(self._KINDS)) if kind is None else checks.choice("kind", kind, self._KINDS)
-        known = list(inspect.signature(self._KINDS[kind]).parameters)[1:]
-        checks.no_other(options, known, f"The plot {kind!r}")
-        return self._KINDS[kind](self, **options)
+    def chart(self, kind: str | None = None, **options: Any) -> Chart:
+        """What `plot` draws, as plain data. It takes the same `kind` and `options`."""
+        charts = self._charts()
+        kind = next(iter(charts)) if kind is None else checks.choice("kind", kind, charts)
+        checks.no_other(options, inspect.signature(charts[kind]).parameters, f"The plot {kind!r}")
+        return charts[kind](**options)
+
+    def _charts(self) -> Mapping[str, Callable[..., Chart]]:
+        """For each kind of plot, a function of its options. The first is the default."""
+        return {kind: partial(draw, self) for kind, draw in self._KINDS.items()}
 
     @abstractmethod
-    def _summary(self) -> list[Block]:
+    def summary_blocks(self) -> list[Block]:
         """A few lines and a table, with no chart."""
 
     def _repr_html_(self) -> str:
         from .page import fragment
 
-        return fragment(self._summary())
+        return fragment(self.summary_blocks())
 
 
 class Reported(Solution, Shown):
@@ -72,15 +78,15 @@ class Reported(Solution, Shown):
         """
         from .page import Heading, page
 
-        blocks = self._summary()
+        blocks = self.summary_blocks()
         if verdict is not None:
             if not isinstance(verdict, Shown) or isinstance(verdict, Reported):
                 kind = type(verdict).__name__
                 raise InputError(f"verdict must come from should_weight or tune, not be a {kind}.")
-            blocks += [Heading("Should you weight?"), *verdict._summary(), verdict._chart()]
+            blocks += [Heading("Should you weight?"), *verdict.summary_blocks(), verdict.chart()]
         blocks += [*self._details(), Heading("Certificate"), *_proof(self.certificate)]
-        if len(self._history) > 1:
-            blocks.append(self._chart("convergence"))
+        if len(self.history) > 1:
+            blocks.append(self.chart("convergence"))
         try:
             with replacing(Path(path)) as draft:
                 draft.write_text(page(self._TITLE, blocks), encoding="utf-8")
@@ -89,7 +95,7 @@ class Reported(Solution, Shown):
 
     def _details(self) -> list[Block]:
         """The body of the report."""
-        return [self._chart()]
+        return [self.chart()]
 
     def _sentences(self) -> list[Block]:
         """The printed summary without its table, which stands between blank lines."""

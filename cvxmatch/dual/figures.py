@@ -54,7 +54,7 @@ class DualFigures(Reported):
     _TITLE = "Dual distribution report"
     _KINDS: ClassVar = {"distribution": distribution, "convergence": convergence}
 
-    def _summary(self) -> list[Block]:
+    def summary_blocks(self) -> list[Block]:
         solution = cast("DualSolution", self)
         shown, labels, note = _most_changed(solution, MOST_LINES)
         rows = [
@@ -64,7 +64,7 @@ class DualFigures(Reported):
         return [*self._sentences(), Grid(["point", "test", "dual"], rows, note=note)]
 
     def _details(self) -> list[Block]:
-        return [Heading("Distribution"), self._chart()]
+        return [Heading("Distribution"), self.chart()]
 
 
 def _on_grid(solution: DualSolution, grid: spaces.Grid, columns: Any) -> Chart:

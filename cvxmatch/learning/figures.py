@@ -51,7 +51,7 @@ class VerdictFigures(Shown):
 
     _KINDS: ClassVar = {"gain": gain}
 
-    def _summary(self) -> list[Block]:
+    def summary_blocks(self) -> list[Block]:
         headline, *reasons = repr(self).splitlines()
         return [headline, " ".join(reasons)]
 
@@ -61,7 +61,7 @@ class TuningFigures(Shown):
 
     _KINDS: ClassVar = {"gain": gains}
 
-    def _summary(self) -> list[Block]:
+    def summary_blocks(self) -> list[Block]:
         tuning = cast("Tuning", self)
         table, labels, note = _best(tuning)
         figures = table[["ess", "gain", "standard_error", "chosen"]].to_numpy()
@@ -71,7 +71,7 @@ class TuningFigures(Shown):
         ]
         header = ["candidate", "effective size", "gain", "standard error", ""]
         choice = repr(self).splitlines()[0]
-        return [choice, *tuning.verdict._summary(), Grid(header, rows, note=note)]
+        return [choice, *tuning.verdict.summary_blocks(), Grid(header, rows, note=note)]
 
 
 def _best(tuning: Tuning) -> tuple[pd.DataFrame, list[str], str]:

@@ -118,7 +118,7 @@ class MatchingFigures(Reported):
         "convergence": convergence,
     }
 
-    def _summary(self) -> list[Block]:
+    def summary_blocks(self) -> list[Block]:
         solution = cast("MatchingSolution", self)
         matched = _compared(solution)[: len(solution.problem._layout.matched)]
         shown = [matched[t] for t in sorted(_worst_terms(matched)[:MOST_ROWS])]

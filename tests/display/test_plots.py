@@ -130,7 +130,7 @@ def test_a_density_and_its_marginals():
     places, heights = solution.plot(columns=1).lines[0].get_data()
     kernels = norm.pdf(places[:, None], x[:, 1], solution.bandwidth[1])
     assert_allclose(heights, kernels @ solution.alpha, atol=1e-12)
-    chart = solution._chart()
+    chart = solution.chart()
     grid = list(itertools.product(chart.x, chart.y))
     assert_allclose(chart.z.ravel(), solution.pdf(grid), atol=1e-12)
     assert_legible(solution.plot())

@@ -1,0 +1,1 @@
+"""Users' CVXPY declarations: checking, scaling, judging and bounding them; and conic solvers."""
