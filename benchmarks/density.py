@@ -49,7 +49,7 @@ def speed() -> None:
     def rows(size: int, count: int, loss: str):
         X = mixture(size)
         problem = cm.TargetedDensity(X, cm.touchstones.half_spaces(X, count, 0), loss)
-        program, optimum = problem._program, problem.solve().objective
+        program, optimum = problem.program, problem.solve().objective
         ours, case = harness.best_time(problem.solve), [f"{size:,} × {count:,}", loss]
         yield [*case, "cvxmatch", harness.milliseconds(ours), "", ""]
         for solver, name in ("CLARABEL", "Clarabel"), ("PIQP", "dense PIQP"):

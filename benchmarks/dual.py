@@ -1,7 +1,7 @@
 """Dual distributions
 
 Ridge regression on d even steps of [−1, 1], with a Gaussian test distribution of sd 0.5, noise 1
-and prior 10. A time runs from the constructor to a certified answer.
+and prior 10. A time runs from the constructor to an answer with its certificate.
 """
 
 import functools

@@ -31,6 +31,7 @@ from .matching.problem import match as match
 from .matching.solution import MatchingSolution as MatchingSolution
 from .tables.derived import Components as Components
 from .tables.derived import Expectations as Expectations
+from .tables.term import Term as Term
 from .tables.terms import Bins as Bins
 from .tables.terms import Cross as Cross
 from .tables.terms import Levels as Levels

@@ -17,9 +17,11 @@ from ..core.blocks import DaskBlocks
 from ..core.errors import InputError, listing
 from ..core.files import replacing
 from ..display.progress import working
-from ..matching.weigher import Spread, Weigher
+from ..matching.reporting.summary import WeightSummary
+from ..matching.rule import WeightRule
 from ..tables.partitioned import open_part, open_table
-from ..tables.terms import Context, infer
+from ..tables.term import Context
+from ..tables.terms import infer
 from .files.columns import Reader
 from .files.reading import PARQUET, glance, parts_of, read_table
 from .files.table import Table
@@ -130,25 +132,28 @@ def check_output(path: Path) -> None:
         raise InputError(f"Cannot write {path}: there is no folder {path.parent}.")
 
 
-def write_folder(train: Folder, name: str, solution: cm.MatchingSolution, path: Path) -> None:
+def write_folder(
+    train: Folder, name: str, solution: cm.MatchingSolution, base: str | None, path: Path
+) -> None:
     """Write each file again with one more column. The folder appears whole or not at all."""
     import dask
 
-    problem = solution.problem
-    weigher, base = Weigher(problem, solution._scores()), problem._source.train.weight_column
     files = DaskBlocks[Path]([dask.delayed(file.absolute()) for file in train.files])
     with working(f"Writing {path}"), replacing(path) as draft:
         draft.mkdir()
-        spreads = files.reduce(partial(_write_file, weigher, base, name, draft))
+        column = base and train.top.column(base).title
+        summaries = files.reduce(partial(_write_file, solution.rule, column, name, draft))
     # The summary would otherwise read every file once more.
-    solution.__dict__["_spread"] = sum(spreads[1:], spreads[0])
+    vars(solution)["weight_summary"] = sum(summaries[1:], summaries[0])
 
 
-def _write_file(weigher: Weigher, base: Any, name: str, folder: Path, file: Path) -> list[Spread]:
+def _write_file(
+    rule: WeightRule, base: Any, name: str, folder: Path, file: Path
+) -> list[WeightSummary]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    source, spreads = pq.ParquetFile(file), []
+    source, summaries = pq.ParquetFile(file), []
     schema = source.schema_arrow.append(pa.field(name, pa.float64()))
     # A dictionary of numbers is tried at great cost, and is mostly abandoned.
     coded = [field.name for field in schema if not pa.types.is_primitive(field.type)]
@@ -156,10 +161,11 @@ def _write_file(weigher: Weigher, base: Any, name: str, folder: Path, file: Path
         for batch in source.iter_batches(_BATCH):
             rows = pa.Table.from_batches([batch])
             part = open_part(rows, str(file), base, "base_weights")
-            weights = np.zeros(len(rows)) if part is None else weigher.weights(part)
-            spreads += [weigher.spread(weights)] if len(rows) else []
+            weights = np.zeros(len(rows)) if part is None else rule(part)
+            if len(rows):
+                summaries.append(WeightSummary.of(weights, rule.normalisation.mean))
             sink.write_table(rows.append_column(name, pa.array(weights)))
-    return spreads
+    return summaries
 
 
 def _schemas(files: list[Path]) -> list[Any]:

@@ -12,7 +12,8 @@ from ..core.errors import InputError
 from ..display.progress import working
 from ..tables import table as tables
 from ..tables.margins import Margins
-from ..tables.terms import Context, infer
+from ..tables.term import Context
+from ..tables.terms import infer
 from .files.cells import Values
 from .files.columns import Reader
 from .files.margins import Margin, read_margins

@@ -15,7 +15,7 @@ def fields(source: object, names: str) -> Result:
 
 def certified(certificate: Any) -> Result:
     """What a result says of its certificate."""
-    names = "feasible optimal violation gap lower_bound worst tol basis"
+    names = "feasible optimal violation gap lower_bound worst tol basis proved"
     return fields(certificate, "ok objective") | {"certificate": fields(certificate, names)}
 
 

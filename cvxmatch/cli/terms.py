@@ -8,7 +8,7 @@ import cvxmatch as cm
 
 from ..core import checks
 from ..core.errors import InputError
-from ..tables.terms import Term
+from ..tables.term import Term
 from .files.columns import Reader
 from .files.table import Table, table_of
 from .options import MatchOptions, names, number
@@ -97,7 +97,7 @@ class Columns:
         return [name for cross in self.crosses for name in cross]
 
     def _banded(self, term: Term) -> Term:
-        own = [band for name, band in self.bands.items() if name in term.reads()]
+        own = [band for name, band in self.bands.items() if name in (term.reads() or ())]
         return replace(term, within=max(own, default=self.bands.get(None)))
 
 

@@ -9,7 +9,7 @@ _Item = TypeVar("_Item")
 _Proof = TypeVar("_Proof")
 
 # The search ends after this many seconds, with the smallest conflict that it has proved by then.
-BUDGET = 5.0
+BUDGET = 4.0
 
 
 def smallest_conflict(

@@ -10,7 +10,7 @@ import numpy as np
 from .arrays import Floats
 
 
-class Quadratic(Protocol):
+class QuadraticProgram(Protocol):
     """Minimise a convex quadratic, with the Hessian P, subject to the slacks G x + h ≥ 0."""
 
     offsets: Floats
@@ -28,7 +28,7 @@ class Quadratic(Protocol):
 
 
 def interior_step(
-    program: Quadratic, x: Floats, slacks: Floats, duals: Floats, stiffest: float = 1e6
+    program: QuadraticProgram, x: Floats, slacks: Floats, duals: Floats, stiffest: float = 1e6
 ) -> tuple[Floats, Floats, Floats] | None:
     """x, the slacks and the duals after one of Mehrotra's steps; None if it breaks down.
 

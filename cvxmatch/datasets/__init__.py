@@ -14,6 +14,9 @@ def weather() -> pd.DataFrame:
     columns are `origin` (the airport), `month`, `day`, `hour`, `temp` and `dewp` (temperature and
     dew point, °F), `humid` (relative humidity, %), `wind_speed` (mph) and `visib` (miles).
 
+    Returns:
+        A new table, with a row for each reading.
+
     >>> weather().shape
     (5223, 9)
     """
@@ -23,6 +26,9 @@ def weather() -> pd.DataFrame:
 
 def weather_split() -> tuple[pd.DataFrame, pd.DataFrame]:
     """The weather of January to November, and that of December: a training table and its target.
+
+    Returns:
+        The two tables, with the columns of `weather`.
 
     >>> train, target = weather_split()
     >>> len(train), len(target)

@@ -53,9 +53,8 @@ def aitchison_aitken(centres: Floats, copies: Integers) -> AitchisonAitken:
         sums = np.log((neighbours * np.exp(logs - top)).sum(axis=1)) + top[:, 0]
         return -d * math.log(keep) - float(own @ sums)
 
-    return AitchisonAitken(
-        float(minimize_scalar(loss, bounds=(0.501, 0.999), method="bounded").x), d
-    )
+    found = minimize_scalar(loss, bounds=(0.501, 0.999), method="bounded")
+    return AitchisonAitken(float(found.x), d)
 
 
 def _queries(centres: Floats, copies: Integers) -> tuple[Integers, Floats]:

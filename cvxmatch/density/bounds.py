@@ -56,9 +56,8 @@ def error_bound(
     sampling = math.sqrt(2 / rows * math.log(4 * m / delta))
     capacity = 2 * math.sqrt(smoothness * np.square(_volumes(norms, log_peak)).sum()) / m
     value = lipschitz * (sampling + capacity) + fitted + math.sqrt(4.5 / m * math.log(4 / delta))
-    return _stated(
-        value, f"with probability {1 - delta:g}, the mean loss on fresh functions is no more"
-    )
+    meaning = f"with probability {1 - delta:g}, the mean loss on fresh functions is no more"
+    return _stated(value, meaning)
 
 
 def _volumes(norms: Floats, log_peak: float) -> Floats:

@@ -18,6 +18,7 @@ from ..core import checks
 from ..core.arrays import Floats, Integers, stretches
 from ..core.errors import InputError
 from ..tables.matrices import Columns
+from ..tables.table import TableLike
 from .kernels import Kernel, binary
 
 
@@ -29,7 +30,18 @@ class Touchstones(ABC):
     # Whether the closed forms are for binary data; None if any kernel will do.
     binary: ClassVar[bool | None] = False
 
-    def __call__(self, X: Any) -> Floats:
+    def __call__(self, X: TableLike) -> Floats:
+        """Evaluate the functions.
+
+        Args:
+            X: Rows, with the columns of the sample that the functions were drawn for.
+
+        Returns:
+            Rows × functions.
+
+        Raises:
+            InputError: X has other columns, or values that are not finite numbers.
+        """
         columns = self.columns or Columns.read(X, "the inputs")[0]
         return self.values(columns.take(X, "the inputs"))
 
@@ -54,7 +66,7 @@ class Touchstones(ABC):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HalfSpaces(Touchstones):
-    """The indicators of w·x ≤ t, for each line w of `normals`."""
+    """The indicators of w·x ≤ t, for each row w of `normals`."""
 
     normals: Floats
     thresholds: Floats
@@ -98,7 +110,7 @@ class Boxes(Touchstones):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bumps(Touchstones):
-    """exp(−‖(x − z) / τ‖² / 2), for each line z of `centres` and τ of `widths`."""
+    """exp(−‖(x − z) / τ‖² / 2), for each row z of `centres` and τ of `widths`."""
 
     centres: Floats
     widths: Floats
@@ -168,9 +180,8 @@ class Custom(Touchstones):
         rng, means = np.random.default_rng(self.seed), []
         for some in stretches(len(centres), max(20_000 // self.draws, 1)):
             drawn = kernel.sample(np.repeat(centres[some], self.draws, axis=0), rng)
-            means.append(
-                self.values(drawn).reshape(len(centres[some]), self.draws, -1).mean(axis=1)
-            )
+            values = self.values(drawn).reshape(len(centres[some]), self.draws, -1)
+            means.append(values.mean(axis=1))
         return np.vstack(means)
 
     def l1_norms(self) -> Floats:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,17 +12,15 @@ from ..core.errors import InputError
 
 
 class Kernel(ABC):
-    """κ(x, z) = peak · exp(−‖(x − z) / scale‖² / 2), which integrates or sums to 1 over z."""
+    """κ(x, z) = peak · exp(−‖(x − z) / scale‖² / 2), which integrates or sums to 1 over z.
 
-    @property
-    @abstractmethod
-    def scale(self) -> Floats | float:
-        """The width in each column."""
+    Attributes:
+        scale: The width in each column.
+        log_peak: log κ(x, x).
+    """
 
-    @property
-    @abstractmethod
-    def log_peak(self) -> float:
-        """log κ(x, x)."""
+    scale: Floats | float
+    log_peak: float
 
     @abstractmethod
     def sample(self, centres: Floats, rng: np.random.Generator) -> Floats:
@@ -34,40 +31,25 @@ class Kernel(ABC):
         return exponents(x, centres, self.scale)
 
 
-@dataclass(frozen=True, eq=False)
 class Gaussian(Kernel):
     """A normal density with the standard deviation σ in each column."""
 
-    bandwidth: Floats
-
-    @property
-    def scale(self) -> Floats:
-        return self.bandwidth
-
-    @property
-    def log_peak(self) -> float:
-        return -float(np.log(math.sqrt(2 * math.pi) * self.bandwidth).sum())
+    def __init__(self, bandwidth: Floats) -> None:
+        self.bandwidth = self.scale = bandwidth
+        self.log_peak = -float(np.log(math.sqrt(2 * math.pi) * bandwidth).sum())
 
     def sample(self, centres: Floats, rng: np.random.Generator) -> Floats:
         return centres + self.bandwidth * rng.standard_normal(centres.shape)
 
 
-@dataclass(frozen=True, eq=False)
 class AitchisonAitken(Kernel):
     """Each of d binary variables keeps its value with the probability λ, independently."""
 
-    bandwidth: float
-    d: int
-
-    @property
-    def scale(self) -> float:
+    def __init__(self, bandwidth: float, d: int) -> None:
+        self.bandwidth, self.log_peak = bandwidth, d * math.log(bandwidth)
         # Between binary vectors, the squared distance counts the variables that differ.
-        odds = math.log(self.bandwidth / (1 - self.bandwidth)) if self.bandwidth < 1 else 800
-        return 1 / math.sqrt(2 * odds)
-
-    @property
-    def log_peak(self) -> float:
-        return self.d * math.log(self.bandwidth)
+        odds = math.log(bandwidth / (1 - bandwidth)) if bandwidth < 1 else 800
+        self.scale = 1 / math.sqrt(2 * odds)
 
     def sample(self, centres: Floats, rng: np.random.Generator) -> Floats:
         return np.where(rng.random(centres.shape) < self.bandwidth, centres, 1 - centres)

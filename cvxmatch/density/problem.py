@@ -3,30 +3,32 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any
+import dataclasses
+import math
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..core import checks
+from ..core import checks, methods
 from ..core.arrays import Floats
 from ..core.certificate import TOL, Certificate
-from ..core.errors import InputError
+from ..core.control import Control
+from ..core.convex.simplex import Simplex
+from ..core.convex.unknown import Unknown
+from ..core.errors import InfeasibleError, InputError
 from ..tables.matrices import Columns
-from . import bandwidth as bandwidths
-from . import solving, touchstones
-from .classes import Touchstones
-from .kernels import AitchisonAitken, Gaussian, binary
-from .program import Loss, Program
-from .solution import LOSSES, DensitySolution
+from ..tables.table import TableLike
+from .basis import Bandwidth, Functions, KernelBasis
+from .certificate import certify, lower_bound
+from .program import LOSSES, Loss, Program
+from .solution import DensitySolution
+from .solvers.registry import METHODS
 
 if TYPE_CHECKING:
     import cvxpy as cp
 
-    from ..core.declared import Declared
-
-# The solvers hold three matrices of distinct rows × distinct rows: 1.5 GB at this limit.
-MOST_ROWS = 8_000
-MOST_INTEGRALS = 50_000_000
 _STRENGTHS = {"squared": 1000.0, "absolute": 10.0}
 
 
@@ -44,6 +46,15 @@ class TargetedDensity:
         bandwidth: σ in the data's units, for all columns or for each; with marginals, the chance λ
             that a variable keeps its value. "auto" is by leave-one-out likelihood.
 
+    Attributes:
+        options: The arguments other than X.
+        basis: The sample and its kernel.
+        program: The objective, as arrays.
+        unknown: The variable α, with its constraints.
+
+    Raises:
+        InputError: An argument cannot be used, or the sample is past the limits on size.
+
     >>> import cvxmatch as cm
     >>> X = cm.datasets.weather_split()[1]["temp"]
     >>> density = cm.TargetedDensity(X, cm.touchstones.orthants(X, 50, random_state=0)).solve()
@@ -56,65 +67,97 @@ class TargetedDensity:
 
     def __init__(
         self,
-        X: Any,
-        functions: Any = None,
-        loss: str = "squared",
+        X: TableLike,
+        functions: Functions | None = None,
+        loss: Literal["squared", "absolute"] = "squared",
         epsilon: float = 0.0,
-        strength: float | str = "auto",
-        bandwidth: Any = "auto",
+        strength: float | Literal["auto"] = "auto",
+        bandwidth: Bandwidth = "auto",
     ) -> None:
-        self._options = {name: value for name, value in locals().items() if name != "self"}
-        self._declared: Declared | None = None
-        self._variables: dict[str, cp.Variable] = {}
-        self._read_sample(self._options.pop("X"))
-        self._integrate()
+        self.options: dict[str, Any] = {k: v for k, v in locals().items() if k not in ("self", "X")}
+        self.basis = KernelBasis(*Columns.read(X, "the sample"), functions, bandwidth)
+        self.unknown = Unknown("alpha", len(self.basis.x))
+        self.program = _program(self.basis, self.options)
 
     @property
-    def bandwidth(self) -> Any:
+    def bandwidth(self) -> Floats | float:
         """σ for each column, or λ."""
-        return self._kernel.bandwidth
+        return self.basis.kernel.bandwidth
 
     @property
     def alpha(self) -> cp.Variable:
         """The CVXPY variable of the kernels' weights, one for each row, for `subject_to`."""
-        import cvxpy as cp
+        return self.unknown.variable
 
-        return self._variables.setdefault("alpha", cp.Variable(len(self._x), name="alpha"))
+    def expect(self, functions: Functions) -> cp.Expression:
+        """Expectations under the density, for `subject_to`.
 
-    def expect(self, functions: Any) -> cp.Expression:
-        """The CVXPY expression for each function's expectation under the density."""
-        return (
-            self._usable(functions).integrals(self._centres, self._kernel)[self._place].T
-            @ self.alpha
-        )
+        Args:
+            functions: Touchstones, or your own functions of an array.
 
-    def subject_to(self, *constraints: Any) -> TargetedDensity:
-        """A new problem with more convex constraints on `alpha`. It is solved through CVXPY."""
-        from ..core.declared import Declared
+        Returns:
+            A CVXPY expression, affine in `alpha`, with an entry for each function.
 
+        Raises:
+            InputError: The functions do not suit the sample's columns or its kernel.
+        """
+        integrals = self.basis.usable(functions).integrals(self.basis.centres, self.basis.kernel)
+        return integrals[self.basis.place].T @ self.alpha
+
+    def subject_to(self, *constraints: cp.Constraint | Iterable[cp.Constraint]) -> TargetedDensity:
+        """Declare convex constraints on `alpha`. The problem is then solved through CVXPY.
+
+        Args:
+            constraints: CVXPY constraints, or lists of them. They may use variables of your own.
+
+        Returns:
+            A new problem, which has these constraints too.
+
+        Raises:
+            InputError: A constraint is not convex by CVXPY's rules, or is on another problem's α.
+        """
         problem = copy.copy(self)
-        problem._declared = (self._declared or Declared({})).subject_to(constraints)
-        if constraints and all(leaf is not self.alpha for leaf in problem._declared.leaves):
-            raise InputError("These constraints do not use this problem's own variable, .alpha.")
+        problem.unknown = self.unknown.subject_to(constraints)
         return problem
 
-    def replace(self, **changes: Any) -> TargetedDensity:
-        """A new problem with some arguments changed."""
-        checks.no_other(changes, ["X", *self._options], "TargetedDensity")
-        problem = copy.copy(self)
-        problem._options = self._options | changes
-        if changes.keys() <= {"loss", "epsilon", "strength"}:
-            problem._pose(self._program.kernel, self._program.misses)
-            return problem
-        if self._declared and changes.keys() & {"X", "bandwidth"}:
+    def replace(self, **changes: object) -> TargetedDensity:
+        """Change some of the constructor's arguments.
+
+        Args:
+            changes: The new values, by name.
+
+        Returns:
+            A new problem, with the same constraints.
+
+        Raises:
+            InputError: A name or a value cannot be used, or there are constraints and the sample
+                or the bandwidth would change.
+        """
+        checks.no_other(changes, ["X", *self.options], "TargetedDensity")
+        if self.unknown.declarations and changes.keys() & {"X", "bandwidth"}:
             raise InputError(
                 "Constraints hold for one sample and bandwidth. Declare them afterwards."
             )
+        options: dict[str, Any] = self.options | changes
         if "X" in changes:
-            problem._variables = {}
-            problem._read_sample(problem._options.pop("X"))
-        problem._integrate()
+            return TargetedDensity(**options)
+        problem = copy.copy(self)
+        problem.options = options
+        if changes.keys() & {"functions", "bandwidth"}:
+            sample = self.basis.columns, self.basis.x
+            problem.basis = KernelBasis(*sample, options["functions"], options["bandwidth"])
+            problem.program = _program(problem.basis, options)
+        else:
+            problem.program = _program(self.basis, options, known=self.program)
         return problem
+
+    def methods(self) -> list[str]:
+        """The methods that accept this problem.
+
+        Returns:
+            Their names, the fastest first.
+        """
+        return methods.applicable(METHODS, self._constrained(Control()))
 
     def solve(
         self,
@@ -122,141 +165,136 @@ class TargetedDensity:
         solver: str | None = None,
         tol: float = TOL,
         max_iter: int | None = None,
-        start: DensitySolution | None = None,
+        start: ArrayLike | DensitySolution | None = None,
+        *,
+        time_limit: float | None = None,
+        verbose: bool = False,
+        solver_options: Mapping[str, object] | None = None,
     ) -> DensitySolution:
         """Find a certified density, or raise.
 
         Args:
             method: "interior"; "pivoting", for the squared loss in many dimensions; or "cvxpy".
-                "auto" takes the fastest that works, or "cvxpy" if a solver is named.
+                "auto" takes the fastest that works, or "cvxpy" given a solver or its options.
+            solver: A conic solver, for "cvxpy".
+            tol: The relative violation and gap to allow.
+            max_iter: The most iterations. Each method has its own default.
             start: An earlier answer, whose kernels "pivoting" takes as its first guess.
-        """
-        options = {"solver": solver, "max_iter": max_iter, "start": start}
-        return solving.solve(self, method, tol, options)
+            time_limit: The most seconds to spend. It is checked between iterations.
+            verbose: Whether to print each iteration.
+            solver_options: Settings for the conic solver, which is Clarabel if none is named.
 
-    def certify(self, candidate: Any, tol: float = TOL) -> Certificate:
-        """Judge an α, whoever made it."""
-        alpha = candidate.alpha if isinstance(candidate, DensitySolution) else candidate
-        return solving.verify(
-            self, checks.vector("alpha", alpha, len(self._x)), checks.amount("tol", tol)
-        )
+        Returns:
+            The density.
+
+        Raises:
+            InputError: An option cannot be used, or the method does not accept this problem.
+            InfeasibleError: It is proved that no weights meet the constraints.
+            ConvergenceError: The method stopped short. Its `.last` is where it had got to.
+        """
+        control = Control(tol, max_iter, time_limit, verbose, solver, solver_options)
+        program, names = self._constrained(control), [method]
+        if method == "auto":
+            names = ["cvxpy"] if solver or solver_options else _automatic(program)
+        if start is not None:
+            start = checks.masses("start", getattr(start, "alpha", start), self.unknown.size)
+        reason, last = "", np.full(self.unknown.size, 1 / self.unknown.size)
+        for name in names:
+            for result in methods.run(METHODS, name, program, control, start=start):
+                if result.primal is None:
+                    program.region.check_feasible()
+                    reason = result.failure
+                    continue
+                last, bound = result.primal, lower_bound(program, result.multipliers)
+                if result.multipliers is None:
+                    bound = _best_bound(program, control.inner(tol=tol))
+                certificate = certify(program, last, bound, tol)
+                if result.solver:
+                    control.record(certificate.objective, bound[0], certificate.violation)
+                if certificate.ok:
+                    return DensitySolution(
+                        problem=self,
+                        alpha=last,
+                        method=name,
+                        solver=result.solver,
+                        certificate=certificate,
+                        control=control,
+                        basis=self.basis,
+                        program=self.program,
+                    )
+                program.region.check_feasible()
+                reason = f"{certificate!r}."
+            start = None  # Only the first method was given it.
+        raise control.failure(name, f"{reason} Try a larger max_iter, or another method.", last)
+
+    def certify(self, candidate: ArrayLike | DensitySolution, tol: float = TOL) -> Certificate:
+        """Judge an α, whoever made it.
+
+        Args:
+            candidate: A weight for each row of the sample, or a solution.
+            tol: The relative violation and gap to allow.
+
+        Returns:
+            The certificate. Its lower bound is infinite if no weights meet the constraints.
+
+        Raises:
+            InputError: The candidate is not a number for each row.
+        """
+        alpha = checks.vector("alpha", getattr(candidate, "alpha", candidate), self.unknown.size)
+        control = Control(min(checks.amount("tol", tol), TOL))
+        program = self._constrained(control)
+        try:
+            bound = _best_bound(program, control)
+        except InfeasibleError:
+            bound = math.inf, True
+        return certify(program, alpha, bound, tol)
 
     def to_cvxpy(self) -> cp.Problem:
-        """The problem in CVXPY, with labelled constraints. Solving it fills `alpha.value`."""
+        """The problem in CVXPY. Solving it fills `alpha.value`.
+
+        Returns:
+            The textbook form, with labelled constraints.
+        """
         import cvxpy as cp
-        import scipy.sparse as sp
 
         from .formulation import formulate
 
-        rows = np.arange(len(self._x))
-        extra = self._declared.labelled() if self._declared else []
-        if self._declared:
-            self._declared.check_parameters()
-        if len(self._centres) == len(rows):
-            merged = self.alpha
-        else:  # Copies of a row share one kernel.
-            merged = sp.csr_array((np.ones(len(rows)), (self._place, rows))) @ self.alpha
-            extra.append((self.alpha >= 0).set_label("α ≥ 0 on each copy"))
-        posed = formulate(self._program, merged)
-        return cp.Problem(posed.objective, posed.constraints + extra)
+        posed = formulate(self.alpha, self.basis.place, self.program)
+        return cp.Problem(posed.objective, posed.constraints + self.unknown.constraints())
 
-    def _read_sample(self, X: Any) -> None:
-        self._columns, x = Columns.read(X, "the sample")
-        self._x = x = x.copy()
-        if len(x) > MOST_ROWS:  # A quick look spares sorting a huge sample only to refuse it.
-            _check_rows(len(np.unique(x[: 2 * MOST_ROWS], axis=0)))
-        first, place, copies = np.unique(
-            x, axis=0, return_index=True, return_inverse=True, return_counts=True
-        )[1:]
-        _check_rows(len(first))
-        order = np.argsort(first)
-        self._centres, self._copies = x[first[order]], copies[order]
-        self._place = np.argsort(order)[place.ravel()]
-
-    def _integrate(self) -> None:
-        functions = self._functions = _as_touchstones(self._options["functions"])
-        if len(functions) * (rows := len(self._centres)) > MOST_INTEGRALS:
-            raise InputError(
-                f"{len(functions):,} functions × {rows:,} distinct rows is past the limit of "
-                f"{MOST_INTEGRALS:,} integrals. Use fewer functions."
-            )
-        order = np.lexsort(self._centres.T)  # So that the rows' order cannot change the bandwidth.
-        self._kernel = self._choose_kernel(self._centres[order], self._copies[order])
-        means = self._copies @ self._usable(functions).values(self._centres) / len(self._x)
-        misses = np.ascontiguousarray((functions.integrals(self._centres, self._kernel) - means).T)
-        # Far below rounding, an exact zero spares LAPACK its slow path for tiny numbers.
-        exponents = self._kernel.exponents(self._centres, self._centres)
-        kernel = np.exp(np.maximum(exponents + exponents.T, -80) / 2) * (exponents > -40)
-        np.fill_diagonal(kernel, 1)
-        self._pose(kernel, misses)
-
-    def _pose(self, kernel: Floats, misses: Floats) -> None:
-        options = self._options
-        loss, strength = checks.choice("loss", options["loss"], LOSSES), options["strength"]
-        strength = (
-            _STRENGTHS[loss]
-            if strength == "auto"
-            else checks.amount("strength", strength, zero=True)
-        )
-        epsilon = checks.amount("epsilon", options["epsilon"], zero=True)
-        cost = strength / len(misses) if len(misses) else 0.0
-        self._program = Program(kernel, misses, cost, Loss(loss == "squared", epsilon))
-
-    def _choose_kernel(self, distinct: Floats, copies: Any) -> Gaussian | AitchisonAitken:
-        given, d = self._options["bandwidth"], distinct.shape[1]
-        automatic = isinstance(given, str) and checks.choice("bandwidth", given, ["auto"])
-        if automatic and len(self._x) < 2:
-            raise InputError("One row cannot choose a bandwidth. Give bandwidth=.")
-        if self._functions.binary:
-            binary(self._x)
-            if automatic:
-                return bandwidths.aitchison_aitken(distinct, copies)
-            if not 0.5 < checks.amount("bandwidth", given) <= 1:
-                raise InputError(
-                    f"For marginals, bandwidth must be above 0.5 and at most 1, not {given}."
-                )
-            return AitchisonAitken(float(given), d)
-        if not automatic:
-            return Gaussian(checks.widths("bandwidth", given, d))
-        if not (spread := np.ptp(distinct, axis=0)).all():
-            raise InputError(
-                f"Column {self._columns.names[spread.argmin()]!r} is constant, so it has no "
-                "density. Drop it, or give bandwidth=."
-            )
-        return bandwidths.gaussian(distinct, copies)
-
-    def _usable(self, functions: Any) -> Touchstones:
-        """Functions whose integrals hold for this sample's columns and kernel."""
-        usable = _as_touchstones(functions)
-        ours, theirs = self._columns, usable.columns or self._columns
-        if len(ours.names) != len(theirs.names) or (ours.named and theirs.named and ours != theirs):
-            raise InputError(f"The functions are of the columns {theirs.names}, not {ours.names}.")
-        if usable.binary not in (None, isinstance(self._kernel, AitchisonAitken)):
-            raise InputError(
-                "Marginals go with a density that was fitted to marginals, and the other "
-                "touchstones with one that was not. touchstones.custom(functions) suits either."
-            )
-        return usable
-
-    def _merge(self, alpha: Floats) -> Floats:
-        return np.asarray(np.bincount(self._place, alpha), dtype=float)
-
-    def _split(self, merged: Floats) -> Floats:
-        shares: Floats = (merged / self._copies)[self._place]
-        return shares
+    def _constrained(self, control: Control) -> Program:
+        return dataclasses.replace(self.program, region=self.unknown.region(control))
 
 
-def _as_touchstones(functions: Any) -> Touchstones:
-    if isinstance(functions, Touchstones):
-        return functions
-    return touchstones.custom(
-        [] if functions is None else functions, 1 if functions is None else 1000
-    )
+def _program(
+    basis: KernelBasis, options: Mapping[str, Any], known: Program | None = None
+) -> Program:
+    """The problem without its constraints. K and B are worked out unless a program has them."""
+    name, strength = checks.choice("loss", options["loss"], LOSSES), options["strength"]
+    if strength == "auto":
+        strength = _STRENGTHS[name]
+    strength = checks.amount("strength", strength, zero=True)
+    loss = Loss(name, checks.amount("epsilon", options["epsilon"], zero=True))
+    kernel, misses = (known.kernel, known.misses) if known else (basis.gram(), basis.misses())
+    cost = strength / len(misses) if len(misses) else 0.0
+    return Program(kernel, misses, cost, loss, basis.place, Simplex("alpha", len(basis.x)))
 
 
-def _check_rows(count: int) -> None:
-    if count > MOST_ROWS:
-        raise InputError(
-            f"The sample has more than {MOST_ROWS:,} distinct rows, the limit for its kernel "
-            "matrix. Fit a random subset, and check it on the rest with error(functions, X)."
-        )
+def _automatic(program: Program) -> list[str]:
+    """The methods to try in turn. CVXPY is far slower, so only constraints call for it."""
+    names = methods.applicable(METHODS, program)
+    return [name for name in names if name != "cvxpy" or not program.region.is_whole]
+
+
+def _best_bound(program: Program, control: Control) -> tuple[float, bool]:
+    """The highest bound that our own methods' multipliers give, for judging someone else's α."""
+    best = -math.inf, True
+    for name in _automatic(program):
+        for result in methods.run(METHODS, name, program, control):
+            best = max(best, lower_bound(program, result.multipliers))
+            if result.primal is not None and certify(
+                program, result.primal, best, control.tol / 10
+            ):
+                return best
+            program.region.check_feasible()
+    return best

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Integers
+from ..core.convex.simplex import Simplex
+
+LOSSES = ("squared", "absolute")
 
 
 @dataclass(frozen=True)
 class Loss:
     """max(|miss| − ε, 0), squared or not."""
 
-    squared: bool
+    name: str
     epsilon: float
+
+    @property
+    def squared(self) -> bool:
+        """Whether it is the squared loss, and not the absolute."""
+        return self.name == "squared"
 
     def __call__(self, misses: Floats) -> Floats:
         excess: Floats = np.maximum(abs(misses) - self.epsilon, 0)
@@ -29,18 +36,24 @@ class Loss:
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Minimise αᵀ K α + cost · Σ loss(B α) over the simplex.
+    """Minimise αᵀ K α + cost · Σ loss(B α) over a region of the simplex.
+
+    K and B have a column for each distinct row, while an answer has a weight for every row.
 
     Attributes:
         kernel: K, scaled to a unit diagonal.
-        misses: B, a line for each function: its integral against each kernel, less its sample mean.
+        misses: B, a row for each function: its integral against each kernel, less its sample mean.
         cost: The strength ÷ the number of functions.
+        place: For each row of the sample, its column in K and B.
+        region: Where the rows' weights may lie.
     """
 
     kernel: Floats
     misses: Floats
     cost: float
     loss: Loss
+    place: Integers
+    region: Simplex
 
     @property
     def folds(self) -> bool:
@@ -48,18 +61,13 @@ class Program:
         return not self.cost or (self.loss.squared and not self.loss.epsilon)
 
     def objective(self, alpha: Floats) -> float:
-        """The value at α."""
+        """The value at a weight for each distinct row."""
         return float(alpha @ self.kernel @ alpha + self.cost * self.loss(self.misses @ alpha).sum())
 
-    def lower_bound(self, alpha: Floats, multipliers: Floats) -> float:
-        """A bound from any α and any multipliers u: the tangent at α, and the loss's conjugate.
+    def merge(self, alpha: Floats) -> Floats:
+        """The sum of the weights of each distinct row's copies."""
+        return np.asarray(np.bincount(self.place, alpha), dtype=float)
 
-        That is −αᵀKα + min(2Kα + Bᵀu) − ε ‖u‖₁, less ‖u‖² / (4 cost) for a squared loss. For an
-        absolute loss u is first clipped to ± cost.
-        """
-        squared = self.loss.squared and self.cost
-        u = multipliers if squared else multipliers.clip(-self.cost, self.cost)
-        conjugate = self.loss.epsilon * abs(u).sum() + (u @ u / (4 * self.cost) if squared else 0)
-        pull = self.kernel @ alpha
-        bound = float((2 * pull + u @ self.misses).min() - alpha @ pull - conjugate)
-        return bound if math.isfinite(bound) else -math.inf
+    def split(self, merged: Floats) -> Floats:
+        """Each distinct row's weight, shared equally among its copies."""
+        return np.asarray(merged / np.bincount(self.place))[self.place]

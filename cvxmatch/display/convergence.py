@@ -5,20 +5,22 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 
 from ..core import checks
 from ..core.arrays import Floats
-from ..core.errors import InputError
-from .chart import COLOURS, GREY, Chart
+from ..core.errors import ConvergenceError, InputError
+from .chart import COLOURS, GREY, Chart, Legend
 from .labels import short
+from .showing import Reported
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
-    from .chart import Legend
+Recorded: TypeAlias = "Reported | ConvergenceError | pd.DataFrame"
 
 # A log scale has no place for an exact answer, nor for a run that overflows.
 _RANGE = 1e-16, 1e32
@@ -56,13 +58,25 @@ def convergence(first: Any, others: Any = (), x: str = "iteration") -> Convergen
     return _chart([*_named(first), *_named(others)], x)
 
 
-def plot_convergence(runs: Any, x: str = "iteration", *, ax: Axes | None = None) -> Axes:
+def plot_convergence(
+    runs: Recorded | Sequence[Recorded] | Mapping[str, Recorded],
+    x: Literal["iteration", "seconds"] = "iteration",
+    *,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the larger of the violation and the gap at each step of some runs.
 
     Args:
         runs: A solution, a `ConvergenceError` or a `.history`; or a list of them, or a dict that
             names them. A run that has no lower bounds is measured from its own last objective.
         x: "iteration" or "seconds".
+        ax: The axes to draw on. By default, those of a new figure.
+
+    Returns:
+        The axes.
+
+    Raises:
+        InputError: There are no runs, or one has no iterations.
     """
     return _chart(_named(runs), x).plot(ax)
 

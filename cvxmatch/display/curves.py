@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.arrays import Floats
-from .chart import AFTER, BEFORE, GREY, Chart
+from .chart import AFTER, BEFORE, GREY, Chart, Legend
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
-
-    from .chart import Legend
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -67,22 +66,19 @@ class Curves(Chart):
 
     def draw(self, ax: Axes) -> Legend:
         (under, (x, y)), (over, (u, v)) = self.series.items()
-        filled = (
-            ax.stairs(y, x, fill=True, color=BEFORE, alpha=0.55)
-            if len(x) > len(y)
-            else ax.fill_between(x, y, color=BEFORE, alpha=0.55, linewidth=0)
-        )
-        line = (
-            ax.stairs(v, u, color=AFTER, linewidth=2)
-            if len(u) > len(v)
-            else ax.plot(u, v, color=AFTER, linewidth=2)[0]
-        )
+        filled: Artist
+        if len(x) > len(y):
+            filled = ax.stairs(y, x, fill=True, color=BEFORE, alpha=0.55)
+        else:
+            filled = ax.fill_between(x, y, color=BEFORE, alpha=0.55, linewidth=0)
+        style: dict[str, Any] = {"color": AFTER, "linewidth": 2}
+        line = ax.stairs(v, u, **style) if len(u) > len(v) else ax.plot(u, v, **style)[0]
         ax.set_ylim(bottom=0)
         return [(filled, under), (line, over)]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Plane(Chart):
+class Surface(Chart):
     """Values z[i, j] over x[i] and y[j], in a unit that a colour bar names."""
 
     x: Floats
@@ -96,7 +92,7 @@ class Plane(Chart):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Contours(Plane):
+class Contours(Surface):
     """A density, under the points that it was fitted to."""
 
     points: Floats
@@ -109,7 +105,7 @@ class Contours(Plane):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Differences(Plane):
+class Differences(Surface):
     """Cells between the edges x and y: blue above zero and orange below."""
 
     def draw(self, ax: Axes) -> Legend:

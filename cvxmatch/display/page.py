@@ -70,10 +70,11 @@ def _html(block: Block) -> str:
         return f"<h2>{escape(block.words)}</h2>"
     if isinstance(block, str):
         return f"<p>{escape(printable(block, 2000))}</p>"
-    note = f'<caption style="caption-side:bottom;text-align:left">{escape(block.note)}</caption>'
+    style = "caption-side:bottom;text-align:left"
+    note = f'<caption style="{style}">{escape(block.note)}</caption>' if block.note else ""
     rows = "\n".join(_row("td", row, block.left) for row in block.rows)
     head = _row("th", block.header, block.left)
-    return f"<table>{note * bool(block.note)}<thead>{head}</thead><tbody>\n{rows}</tbody></table>"
+    return f"<table>{note}<thead>{head}</thead><tbody>\n{rows}</tbody></table>"
 
 
 def _row(tag: str, cells: Sequence[object], left: int) -> str:

@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.arrays import Floats
-from .chart import AFTER, BEFORE, GREY, Chart
+from ..core.arrays import Floats, Integers
+from ..core.errors import counted
+from .chart import AFTER, BEFORE, GREY, Chart, Legend
 from .labels import literal, width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-    from .chart import Legend
 
 MOST_ROWS = 40
 # The usual rule of thumb for a standardised difference that is small enough.
@@ -24,7 +23,7 @@ BALANCED = 0.1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Rows(Chart):
+class RowChart(Chart):
     """A chart that grows with the number and the length of its labels."""
 
     labels: Sequence[str]
@@ -47,7 +46,7 @@ class Rows(Chart):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Love(Rows):
+class Love(RowChart):
     """Each row's difference from its target, before and after. Groups are shaded in turn."""
 
     groups: Sequence[int]
@@ -72,7 +71,7 @@ class Love(Rows):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Bars(Rows):
+class Bars(RowChart):
     """Two bars for each label, and perhaps a mark at the target. Few, short labels stand upright.
 
     Attributes:
@@ -126,12 +125,13 @@ class Bars(Rows):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Gains(Rows):
+class Gains(RowChart):
     """Estimates with their intervals, either side of zero. One may be marked as chosen."""
 
     gains: Floats
     margins: Floats
     chosen: int | None = None
+    xlabel: str = "Estimated drop in test error (right of zero, weighting helps)"
 
     def draw(self, ax: Axes) -> Legend:
         y = self.rows(ax)
@@ -154,6 +154,11 @@ def _fit(labels: Sequence[str]) -> bool:
     return (longest + 1) * len(labels) <= 76
 
 
+def largest(sizes: Floats, most: int) -> Integers:
+    """The positions of at most so many of the largest, in their own order."""
+    return np.sort(np.argsort(-sizes, kind="stable")[:most])
+
+
 def left_out(count: int, noun: str, kept: str) -> str:
     """A note on what a chart or a table does not show, if anything."""
-    return f"Showing {kept}; {count:,} more {noun}{'s' * (count > 1)} left out." if count else ""
+    return f"Showing {kept}; {counted(count, 'more ' + noun)} left out." if count else ""

@@ -6,31 +6,30 @@ import inspect
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
 from ..core import checks
 from ..core.certificate import Certificate
+from ..core.control import Control
 from ..core.errors import InputError
 from ..core.files import replacing
-from ..core.solution import Solution
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.axes import Axes
 
     from .chart import Chart
     from .page import Block
 
+Charts: TypeAlias = Mapping[str, Callable[..., "Chart"]]
+
 
 class Shown(ABC):
     """A result that can be drawn, and that shows as HTML in a notebook."""
 
-    # For each kind of plot, a function from the result and some options. The first is the default.
-    _KINDS: ClassVar[Mapping[str, Callable[..., Chart]]]
-
-    def plot(self, kind: str | None = None, *, ax: Axes | None = None, **options: Any) -> Axes:
-        """Draw on Matplotlib axes, or on a new figure, and return the axes.
+    def plot(self, kind: str | None = None, *, ax: Axes | None = None, **options: object) -> Axes:
+        """Draw on Matplotlib axes, or on a new figure.
 
         Args:
             kind: The first that is listed here is the default. Options are in brackets.
@@ -41,23 +40,46 @@ class Shown(ABC):
                 - A density: "density" (`columns`).
                 - All three: "convergence" (`others`, `x`); see `plot_convergence`.
                 - A verdict or a tuning: "gain".
+            ax: The axes to draw on. By default, those of a new figure.
+            options: That kind's options.
+
+        Returns:
+            The axes.
+
+        Raises:
+            InputError: The kind, or one of its options, cannot be used.
         """
         return self.chart(kind, **options).plot(ax)
 
-    def chart(self, kind: str | None = None, **options: Any) -> Chart:
-        """What `plot` draws, as plain data. It takes the same `kind` and `options`."""
+    def chart(self, kind: str | None = None, **options: object) -> Chart:
+        """What `plot` draws, as plain data.
+
+        Args:
+            kind: As for `plot`.
+            options: As for `plot`.
+
+        Returns:
+            The chart.
+
+        Raises:
+            InputError: The kind, or one of its options, cannot be used.
+        """
         charts = self._charts()
         kind = next(iter(charts)) if kind is None else checks.choice("kind", kind, charts)
         checks.no_other(options, inspect.signature(charts[kind]).parameters, f"The plot {kind!r}")
         return charts[kind](**options)
 
-    def _charts(self) -> Mapping[str, Callable[..., Chart]]:
+    @abstractmethod
+    def _charts(self) -> Charts:
         """For each kind of plot, a function of its options. The first is the default."""
-        return {kind: partial(draw, self) for kind, draw in self._KINDS.items()}
 
     @abstractmethod
     def summary_blocks(self) -> list[Block]:
-        """A few lines and a table, with no chart."""
+        """A few lines and a table, with no chart.
+
+        Returns:
+            The blocks that a notebook shows, and that a report begins with.
+        """
 
     def _repr_html_(self) -> str:
         from .page import fragment
@@ -65,16 +87,32 @@ class Shown(ABC):
         return fragment(self.summary_blocks())
 
 
-class Reported(Solution, Shown):
-    """A solution, which can also write a report."""
+class Reported(Shown):
+    """A solution: an answer with its certificate and the history of its run."""
 
     _TITLE: ClassVar[str]
+    certificate: Certificate
+    control: Control
+
+    @property
+    def objective(self) -> float:
+        """The value of what was minimised, as the certificate works it out."""
+        return self.certificate.objective
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The iteration, objective, lower bound, violation and seconds at each step."""
+        return self.control.history()
 
     def report(self, path: str | os.PathLike[str], verdict: Shown | None = None) -> None:
         """Write one self-contained HTML page, whole or not at all.
 
         Args:
+            path: The file to write.
             verdict: What `should_weight` or `tune` gave, to show with the solution.
+
+        Raises:
+            InputError: The file cannot be written, or the verdict is not one.
         """
         from .page import Heading, page
 
@@ -106,9 +144,10 @@ class Reported(Solution, Shown):
 def _proof(certificate: Certificate) -> list[Block]:
     from .page import Grid
 
+    optimal = "yes" if certificate.proved else "checked, but not proved"
     rows = [
         ("feasible", "yes" if certificate.feasible else "no"),
-        ("optimal", "yes" if certificate.optimal else "no"),
+        ("optimal", optimal if certificate.optimal else "no"),
         ("objective", f"{certificate.objective:.10g}"),
         ("lower bound", f"{certificate.lower_bound:.10g}"),
         ("gap", f"{certificate.gap:.1e}"),

@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.arrays import Floats
-from ..core.certificate import Certificate
-from ..core.history import History
-from .objectives import Design, Point, Polynomial
-from .proof import SLACK, prove
-from .regions import Simplex
-from .solvers.newton import newton
+from ..core.certificate import THE_BOUND, Certificate
+from ..core.convex.simplex import is_optimal, normalised
+from .program import DualResult, Program
+from .proof import SLACK
 
-# An expected error and its standard error.
-Estimate = tuple[float, float]
-
-RESTARTS = 24
 # Random draws cannot tell errors apart more finely than this share, plus three standard errors.
 _RESOLUTION = 0.01
 
@@ -29,7 +23,6 @@ class DualCertificate(Certificate):
     """A certificate for an objective that need not be convex.
 
     Attributes:
-        optimal: Whether the answer is as good as the best KKT point that a search found.
         is_global: Whether it is proved that no allowed distribution has a lower expected error.
         shortfall: What `gap` gives.
     """
@@ -39,120 +32,92 @@ class DualCertificate(Certificate):
 
     @property
     def gap(self) -> float:
-        """How far the answer is above that KKT point's tangent, relative to the error."""
+        """How far the answer is above the bound, relatively; if unproved, above the best found."""
         return self.shortfall
 
 
-@dataclass(frozen=True)
-class Best:
-    """The best KKT point known, its KKT gap, and what is proved of it."""
+class _Comparison(NamedTuple):
+    """An answer's objective beside the best possible, or else beside the best found."""
 
-    point: Point
+    objective: float
+    lower_bound: float
     gap: float
-    proved: bool
-    floor: float
     basis: str
-
-    def judge(self, p: Floats, value: float, region: Simplex, tol: float) -> DualCertificate:
-        """Compare a distribution, whose objective is given, with this one."""
-        point = self.point
-        worst, violation = _worst(region, p)
-        shortfall = (value - point.value) / point.scale + self.gap
-        feasible, optimal = violation <= tol, shortfall <= tol
-        if feasible and not optimal:
-            worst = f"p[{abs(p - point.p).argmax()}]"
-        tangent = point.value - (self.gap + 2 * SLACK) * point.scale
-        bound = tangent if self.proved else min(self.floor, tangent)
-        is_global = feasible and optimal and self.proved and self.basis != _LIMIT
-        return DualCertificate(
-            feasible, optimal, violation, value, bound, worst, tol, self.basis, is_global, shortfall
-        )
+    proved: bool
+    optimal: bool | None = None  # None leaves it to the gap.
 
 
-_LIMIT = "convexity of the large-sample limit"
-
-
-def starts(first: Floats, region: Simplex) -> Iterator[Floats]:
-    """A given start, then the uniform distribution, then seeded random ones."""
-    d, rng = len(first), np.random.default_rng(0)
-    yield region.near(first)
-    yield region.near(np.full(d, 1 / d))
-    for restart in range(RESTARTS - 2):
-        yield region.near(rng.dirichlet(np.full(d, 0.3 if restart % 2 else 2.0)))
-
-
-def search(
-    polynomial: Polynomial, region: Simplex, first: Floats, history: History, max_iter: int = 200
-) -> Best:
-    """Descend and try the proof. Where it declines, restart, and then branch."""
-    anywhere = type(region) is Simplex
-    places = starts(first, region)
-    point = newton(
-        polynomial, region, first if region.holds(first) else next(places), history, max_iter
+def certify(program: Program, result: DualResult, tol: float) -> DualCertificate:
+    """Judge a result's distribution. Its other parts only suggest where to look for a bound."""
+    assert result.primal is not None
+    worst, violation = program.region.worst(result.primal)
+    p = normalised(result.primal)
+    reference = p if result.reference is None else normalised(result.reference)
+    if result.objective == "list":
+        found = _with_tangent(program, p, reference)
+    elif result.objective == "limit":
+        found = _with_dual(program, p, result.multipliers)
+    else:
+        found = _with_rivals(program, p, reference)
+    feasible = violation <= tol
+    optimal = is_optimal(found.gap, violation, tol) if found.optimal is None else found.optimal
+    if feasible and not optimal and found.gap < 0:
+        worst = THE_BOUND
+    elif feasible and not optimal:
+        has_optimum = result.objective == "list" and reference is not p
+        worst = f"p[{abs(p - reference).argmax()}]" if has_optimum else "the error"
+    return DualCertificate(
+        feasible=feasible,
+        optimal=optimal,
+        violation=violation,
+        objective=found.objective,
+        lower_bound=found.lower_bound,
+        worst=worst,
+        tol=tol,
+        basis=found.basis,
+        proved=found.proved,
+        is_global=feasible and optimal and found.proved and result.objective == "list",
+        shortfall=found.gap,
     )
-    verdict = prove(polynomial, point, anywhere=anywhere, branch=False)
-    basis = "a global proof"
-    if not verdict.proved:
-        # Restarts on a large polynomial, or through CVXPY, are dear.
-        affordable = int(np.clip(5e6 / polynomial.errors.size, 3, RESTARTS if anywhere else 8))
-        others = [start for _, start in zip(range(affordable), places, strict=False)]
-        point = _lowest(polynomial, region, point, others, history, max_iter)
-        basis = "a global proof, with branching"
-        for _ in range(RESTARTS):
-            verdict = prove(polynomial, point, anywhere=anywhere, branch=False)
-            if not verdict.proved:
-                verdict = prove(polynomial, point, anywhere=anywhere, branch=True)
-            if verdict.better is None:
-                break
-            point = _lowest(polynomial, region, point, [verdict.better], history, max_iter)
-    basis = basis if verdict.proved else "restarts, with no global proof"
-    return Best(point, region.gap(point), verdict.proved, verdict.floor, basis)
 
 
-def best_design(design: Design, region: Simplex, p: Floats) -> Best:
-    """The large-sample objective is convex, so its tangent anywhere is a lower bound."""
-    point = design.at(p)
-    return Best(point, region.gap(point), True, 0.0, _LIMIT)
+def _with_tangent(program: Program, p: Floats, reference: Floats) -> _Comparison:
+    """If the global proof holds at the reference, f is no lower than its tangent there can be."""
+    polynomial = program.error.polynomial()
+    value, point = polynomial.at(p).value, polynomial.at(reference)
+    proof = program.prove(point, branch=True)
+    lowest, exact = program.region.lowest(point.slopes)
+    mark = point.value + min(lowest, 0) * point.scale
+    if proof.better is not None:
+        mark = min(mark, polynomial.at(proof.better).value)
+    bound, gap = mark - 2 * SLACK * point.scale, (value - mark) / point.scale
+    if not (proof.proved and exact):
+        return _Comparison(value, min(bound, proof.floor), gap, "a search with restarts", False)
+    basis = "a global proof, with branching" if proof.branched else "a global proof"
+    return _Comparison(value, bound, gap, basis, True)
 
 
-def statistical(
-    p: Floats, error: Estimate, rivals: Sequence[Estimate], region: Simplex, tol: float
-) -> DualCertificate:
-    """Compare a distribution's error with those of its rivals. This is no proof."""
-    worst, violation = _worst(region, p)
-    value, rival = error[0], min(rivals)
-    excess, noise = value - rival[0], math.hypot(error[1], rival[1])
+def _with_dual(program: Program, p: Floats, multipliers: Floats | None) -> _Comparison:
+    """For any matrix Λ, Cauchy–Schwarz gives tr(Rᵀ M⁻¹ R) ≥ tr(Λᵀ R)² / Σ p ‖Λᵀ z‖²."""
+    limit = program.error.limit()
+    value = limit.at(p).value
+    multipliers = limit.multipliers(p) if multipliers is None else multipliers
+    lowest, exact = program.region.lowest(-np.square(limit.features @ multipliers).sum(axis=1))
+    bound = float(np.vdot(multipliers, limit.root)) ** 2 / -lowest if lowest < 0 else 0.0
+    basis = "convexity of the large-sample limit"
+    return _Comparison(value, bound, 1 - bound / value, basis, exact)
+
+
+def _with_rivals(program: Program, p: Floats, reference: Floats) -> _Comparison:
+    """Compare with the reference, and with the test distribution if it is allowed: no proof."""
+    error = program.error
+    rivals = [error.estimate(reference)]
+    if program.region.holds(error.test):
+        rivals.append(error.estimate(error.test))
+    (value, own_noise), (best, best_noise) = error.estimate(p), min(rivals)
+    noise = math.hypot(own_noise, best_noise)
     # An error near zero is no scale, so a tenth of the gain over the worst rival stands in.
     scale = max(abs(value), (max(rivals)[0] - value) / 10)
-    optimal = bool(excess <= _RESOLUTION * scale + 3 * noise)
-    return DualCertificate(
-        violation <= tol,
-        optimal,
-        violation,
-        value,
-        -math.inf,
-        worst if optimal or violation > tol else "the error",
-        tol,
-        "a statistical test on fresh draws" if noise else "a comparison with a longer run",
-        shortfall=float(excess / (scale or 1)),
-    )
-
-
-def _lowest(
-    polynomial: Polynomial,
-    region: Simplex,
-    best: Point,
-    others: Sequence[Floats],
-    history: History,
-    max_iter: int,
-) -> Point:
-    for start in others:
-        found = newton(polynomial, region, start, History(), max_iter)
-        if found.value < best.value - 1e-12 * best.scale:
-            best = found
-            history.add(best.value, math.nan, 0.0)
-    return best
-
-
-def _worst(region: Simplex, p: Floats) -> tuple[str, float]:
-    return max(region.misses(p).items(), key=lambda miss: miss[1])
+    basis = "a statistical test on fresh draws" if noise else "a comparison with a longer run"
+    optimal = value - best <= _RESOLUTION * scale + 3 * noise
+    return _Comparison(value, -math.inf, (value - best) / (scale or 1), basis, False, optimal)

@@ -6,9 +6,9 @@ import itertools
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core import checks
 from ..core.arrays import Floats
@@ -16,22 +16,40 @@ from ..core.arrays import Floats
 _MOST = 2_000
 
 
-def fourier(count: int, period: float = 2.0) -> Callable[[Any], Floats]:
+def fourier(count: int, period: float = 2.0) -> Callable[[ArrayLike], Floats]:
     """1, √2 cos ωx, √2 sin ωx, √2 cos 2ωx, …: the first few, orthonormal over a period.
 
     Several input columns share the constant, and each adds its own harmonics.
+
+    Args:
+        count: How many features one column gives, counting the constant.
+        period: 2π / ω, in the inputs' units.
+
+    Returns:
+        A function from inputs to rows × features.
+
+    Raises:
+        InputError: The count is not from 1 to 2,000, or the period is not positive.
 
     >>> fourier(3)([0.0, 0.5]).round(3)
     array([[1.   , 1.414, 0.   ],
            [1.   , 0.   , 1.414]])
     """
-    return partial(
-        _fourier, checks.count("count", count, most=_MOST), checks.amount("period", period)
-    )
+    checks.count("count", count, most=_MOST)
+    return partial(_fourier, count, checks.amount("period", period))
 
 
-def polynomial(degree: int) -> Callable[[Any], Floats]:
+def polynomial(degree: int) -> Callable[[ArrayLike], Floats]:
     """Every monomial up to a total degree.
+
+    Args:
+        degree: The highest total degree.
+
+    Returns:
+        A function from inputs to rows × features. It refuses to make more than 2,000.
+
+    Raises:
+        InputError: The degree is not a whole number of at least 0.
 
     >>> polynomial(2)([3.0])
     array([[1., 3., 9.]])
@@ -39,13 +57,13 @@ def polynomial(degree: int) -> Callable[[Any], Floats]:
     return partial(_polynomial, checks.count("degree", degree, least=0))
 
 
-def _fourier(count: int, period: float, inputs: Any) -> Floats:
+def _fourier(count: int, period: float, inputs: ArrayLike) -> Floats:
     angles = 2 * np.pi / period * checks.matrix("The inputs", inputs)
     waves = [(np.sin if k % 2 else np.cos)((k // 2 + 1) * angles) for k in range(count - 1)]
     return np.hstack([np.ones((len(angles), 1)), *(np.sqrt(2) * wave for wave in waves)])
 
 
-def _polynomial(degree: int, inputs: Any) -> Floats:
+def _polynomial(degree: int, inputs: ArrayLike) -> Floats:
     x = checks.matrix("The inputs", inputs)
     checks.count("features", math.comb(x.shape[1] + degree, degree), most=_MOST)
     choose = partial(itertools.combinations_with_replacement, range(x.shape[1]))

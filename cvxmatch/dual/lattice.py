@@ -41,7 +41,7 @@ class Lattice:
 
     @cached_property
     def counts(self) -> list[Integers]:
-        """For each degree, a line for each point and a column for each vector."""
+        """For each degree, a row for each point and a column for each vector."""
         counts = [np.zeros((self.d, 1), np.min_scalar_type(self.n))]
         units = np.eye(self.d, dtype=counts[0].dtype)[:, :, None]
         for prefixes in self._prefixes:

@@ -12,9 +12,11 @@ import numpy as np
 from ..core.arrays import Array, Floats, Integers
 from ..core.errors import InputError
 
+_HELD_OUT = 50
 
-class Learner(ABC):
-    """A map from counts, a line for each point and a column for each training set, to errors.
+
+class ErrorModel(ABC):
+    """A map from counts, a row for each point and a column for each training set, to errors.
 
     Attributes:
         cost: About how many microseconds one error takes.
@@ -30,7 +32,7 @@ class Learner(ABC):
 
     def draw_errors(self, p: Floats, n: int, draws: int, rng: np.random.Generator) -> Floats:
         """Unbiased samples of E under p."""
-        return self._rough_errors(rng.multinomial(n, p, draws).T, rng)
+        return self._noisy_errors(rng.multinomial(n, p, draws).T, rng)
 
     def gains(self, p: Floats, n: int, draws: int, rng: np.random.Generator) -> Floats:
         """A noisy estimate of what one more draw of each point is worth; equal at the optimum.
@@ -38,17 +40,17 @@ class Learner(ABC):
         This is the score-function gradient, on the scale of the errors' own spread.
         """
         counts = rng.multinomial(n, p, draws)
-        errors = self._rough_errors(counts.T, rng)
+        errors = self._noisy_errors(counts.T, rng)
         advantage = (errors.mean() - errors) / (errors.std() or 1)
         scores = advantage @ counts / (draws * n * np.maximum(p, 1e-9))
         gains: Floats = np.exp(scores.clip(-0.5, 0.5))
         return gains
 
-    def _rough_errors(self, counts: Integers, rng: np.random.Generator) -> Floats:
+    def _noisy_errors(self, counts: Integers, rng: np.random.Generator) -> Floats:
         return self.errors(counts)
 
 
-class Function(Learner):
+class ErrorFunction(ErrorModel):
     """Any learner, by the user's own function from counts to an error."""
 
     cost = 20
@@ -70,7 +72,7 @@ class Function(Learner):
         return errors
 
 
-class Estimator(Learner):
+class EstimatorError(ErrorModel):
     """A scikit-learn estimator, by its squared or 0/1 error on held-out labels.
 
     Labels are drawn once, and every training set takes the first so many for each point. The
@@ -78,42 +80,20 @@ class Estimator(Learner):
     """
 
     draws = 24
-    _HELD_OUT = 50
 
-    def __init__(
-        self,
-        estimator: Any,
-        points: Array,
-        label: Any,
-        test: Floats,
-        n: int,
-        repeats: int,
-        seed: Any,
-    ) -> None:
+    def __init__(self, estimator: Any, points: Array, worlds: list[Array], test: Floats) -> None:
         from sklearn.base import is_classifier
 
-        self._estimator, self._points, self._test = estimator, points, test
+        self._estimator, self._points, self._labels, self._test = estimator, points, worlds, test
         self._classifies = is_classifier(estimator)
-        d, copies, rng = len(points), n + self._HELD_OUT, np.random.default_rng(seed)
-        inputs = np.tile(points, (copies, 1))
-        if callable(label):
-            given = (inputs, rng) if _takes_two(label) else (inputs,)
-            drawn = [np.asarray(label(*given)).ravel() for _ in range(repeats)]
-        else:
-            drawn = [np.tile(np.ravel(label), copies)]
-        if len(drawn[0]) != len(inputs):
-            raise InputError("label must give one label for each point that it is given.")
-        if all(np.array_equal(labels, drawn[0]) for labels in drawn):
-            drawn = drawn[:1]
-        self._labels = [labels.reshape(copies, d) for labels in drawn]
         self._known: dict[tuple[bytes, int], float] = {}
-        self.cost = 1000 * len(drawn)
+        self.cost = 1000 * len(worlds)
 
     def errors(self, counts: Integers) -> Floats:
         worlds = range(len(self._labels))
         return np.array([np.mean([self._error(one, w) for w in worlds]) for one in counts.T])
 
-    def _rough_errors(self, counts: Integers, rng: np.random.Generator) -> Floats:
+    def _noisy_errors(self, counts: Integers, rng: np.random.Generator) -> Floats:
         worlds = rng.integers(len(self._labels), size=(counts.shape[1],)).tolist()
         return np.array(list(map(self._error, counts.T, worlds)))
 
@@ -126,13 +106,30 @@ class Estimator(Learner):
         from sklearn.base import clone
 
         copy, point = np.nonzero(np.arange(len(labels))[:, None] < counts)
-        y, held_out = labels[copy, point], labels[-self._HELD_OUT :]
+        y, held_out = labels[copy, point], labels[-_HELD_OUT:]
         if self._classifies and (y == y[0]).all():
             predicted = y[0]  # Most classifiers refuse a single class, and could only predict it.
         else:
             predicted = clone(self._estimator).fit(self._points[point], y).predict(self._points)
         losses = held_out != predicted if self._classifies else np.square(held_out - predicted)
         return float(losses.mean(axis=0) @ self._test)
+
+
+def draw_labels(
+    points: Array, label: Any, n: int, repeats: int, rng: np.random.Generator
+) -> list[Array]:
+    """For each distinct world, labels as copies × points: n to train on, and some to hold out."""
+    inputs = np.tile(points, (n + _HELD_OUT, 1))
+    if callable(label):
+        given = (inputs, rng) if _takes_two(label) else (inputs,)
+        worlds = [np.ravel(label(*given)) for _ in range(repeats)]
+    else:
+        worlds = [np.tile(np.ravel(label), n + _HELD_OUT)]
+    if len(worlds[0]) != len(inputs):
+        raise InputError("label must give one label for each point that it is given.")
+    if all(np.array_equal(labels, worlds[0]) for labels in worlds):
+        worlds = worlds[:1]
+    return [labels.reshape(-1, len(points)) for labels in worlds]
 
 
 def _takes_two(function: Callable[..., Any]) -> bool:

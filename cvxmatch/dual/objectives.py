@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
@@ -14,8 +13,13 @@ from .lattice import Lattice
 
 
 @dataclass(frozen=True)
-class Point:
-    """An objective at p. `hessian` gives the second derivatives among some coordinates."""
+class Expansion:
+    """An objective to second order around p.
+
+    Attributes:
+        hessian: A function that gives the second derivatives among some coordinates.
+        scale: The size of the value, against which gaps are measured.
+    """
 
     p: Floats
     value: float
@@ -23,11 +27,15 @@ class Point:
     hessian: Callable[[Integers], Floats]
     scale: float
 
+    @property
+    def slopes(self) -> Floats:
+        """The tangent's relative rise from p to each corner of the simplex."""
+        return (self.gradient - float(self.gradient @ self.p)) / self.scale
 
-class Objective(Protocol):
-    """A smooth function on the simplex."""
-
-    def at(self, p: Floats) -> Point: ...
+    @property
+    def kkt_gap(self) -> float:
+        """The most that the tangent falls on the whole simplex, relative to the value."""
+        return -float(self.slopes.min())
 
 
 class Polynomial:
@@ -41,7 +49,7 @@ class Polynomial:
         self.lattice, self.errors = lattice, errors
         self._floor = max(1e-9 * float(abs(errors).max()), 1e-300)
 
-    def pyramid(self, p: Floats) -> list[Floats]:
+    def de_casteljau(self, p: Floats) -> list[Floats]:
         """For each degree k, the expected error given the first k draws."""
         levels, drawn = [self.errors], np.flatnonzero(p)
         for up in reversed(self.lattice.up):
@@ -53,8 +61,8 @@ class Polynomial:
                     levels[-1] += p[i] * levels[-2].take(up[i], mode="clip")
         return levels[::-1]
 
-    def at(self, p: Floats) -> Point:
-        n, levels = self.lattice.n, self.pyramid(p)[:3]
+    def at(self, p: Floats) -> Expansion:
+        n, levels = self.lattice.n, self.de_casteljau(p)[:3]
 
         def hessian(among: Integers) -> Floats:
             if n == 1:
@@ -63,24 +71,23 @@ class Polynomial:
             return n * (n - 1) * second
 
         value = float(levels[0][0])
-        return Point(p, value, n * levels[1], hessian, max(abs(value), self._floor))
+        return Expansion(p, value, n * levels[1], hessian, max(abs(value), self._floor))
 
 
-class Design:
+class LargeSampleError:
     """The limit of n · f / noise for linear regression: tr(S M⁻¹), with M = Σ p z zᵀ.
 
     It is convex, and does not depend on the basis of the features, so they are made orthonormal.
     """
 
     def __init__(self, features: Floats, test: Floats) -> None:
-        left, values, _ = np.linalg.svd(features / _lengths(features), full_matrices=False)
+        lengths = np.linalg.norm(features, axis=0)
+        left, values, _ = np.linalg.svd(features / np.where(lengths, lengths, 1), False)
         self.features: Floats = left[:, values > 1e-12 * values[0]] * math.sqrt(len(features))
         self.root = moment_root(self.features, test).T
 
-    def at(self, p: Floats) -> Point:
-        # Where S is singular the best M may be too, and only its square root keeps enough digits.
-        rows = np.vstack([moment_root(self.features, p), 3e-7 * np.eye(len(self.root))])
-        half = np.linalg.inv(np.linalg.qr(rows, mode="r"))
+    def at(self, p: Floats) -> Expansion:
+        half = self._half_inverse(p)
         z, toward = self.features @ half, half.T @ self.root
         reach = z @ toward
 
@@ -89,14 +96,21 @@ class Design:
             return 2 * second
 
         value = float(np.vdot(toward, toward))
-        return Point(p, value if value > 0 else math.inf, -np.vecdot(reach, reach), hessian, value)
+        return Expansion(
+            p, value if value > 0 else math.inf, -np.vecdot(reach, reach), hessian, value
+        )
+
+    def multipliers(self, p: Floats) -> Floats:
+        """M⁻¹ root, which are the optimal multipliers if p is optimal."""
+        half = self._half_inverse(p)
+        return half @ (half.T @ self.root)
+
+    def _half_inverse(self, p: Floats) -> Floats:
+        """W with W Wᵀ = M⁻¹. The best M may be singular, and only its root keeps enough digits."""
+        rows = np.vstack([moment_root(self.features, p), 3e-7 * np.eye(len(self.root))])
+        return np.linalg.inv(np.linalg.qr(rows, mode="r"))
 
 
 def moment_root(features: Floats, test: Floats) -> Floats:
     """The upper triangular R with RᵀR = S = Σ test z zᵀ."""
     return np.asarray(np.linalg.qr(features * np.sqrt(test)[:, None], mode="r"))
-
-
-def _lengths(features: Floats) -> Floats:
-    lengths = np.linalg.norm(features, axis=0)
-    return np.where(lengths, lengths, 1.0)

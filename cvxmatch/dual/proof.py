@@ -16,7 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Flags, Floats, stretches
-from .objectives import Point, Polynomial
+from .objectives import Expansion, Polynomial
 
 # What the proof gives away, relative to the error, to be safe from rounding.
 SLACK = 1e-9
@@ -25,15 +25,22 @@ _BUDGET = 4e7
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """Whether the proof went through; if not, a lower bound on f, and perhaps a better p."""
+class GlobalProof:
+    """The outcome of an attempt at the proof.
+
+    Attributes:
+        floor: A lower bound on f, whether or not the proof went through.
+        branched: Whether the simplex was halved.
+        better: An allowed distribution with a lower error, if one was met.
+    """
 
     proved: bool
     floor: float
+    branched: bool = False
     better: Floats | None = None
 
 
-def prove(polynomial: Polynomial, point: Point, *, anywhere: bool, branch: bool) -> Verdict:
+def prove(polynomial: Polynomial, point: Expansion, *, anywhere: bool, branch: bool) -> GlobalProof:
     """Show that everywhere f is above its tangent at a point, or no lower than at that point.
 
     Args:
@@ -43,30 +50,28 @@ def prove(polynomial: Polynomial, point: Point, *, anywhere: bool, branch: bool)
     lattice, enough = polynomial.lattice, point.value - SLACK * point.scale
     least = float(polynomial.errors.min())
     if lattice.n == 1 or least >= enough:
-        return Verdict(True, least)
+        return GlobalProof(True, least)
     d, n = lattice.d, lattice.n
     # The pieces of the simplex run along the second axis of each array.
-    errors, remainders = (
-        polynomial.errors[:, None],
-        _remainder(polynomial, point, anywhere)[:, None],
-    )
+    errors = polynomial.errors[:, None]
+    remainders = _remainder(polynomial, point, anywhere)[:, None]
     if not branch:
-        return Verdict(
-            all(_definite(remainders[s], d).all() for s in stretches(len(remainders), 2048)), least
-        )
+        parts = (remainders[some] for some in stretches(len(remainders), 2048))
+        return GlobalProof(all(_definite(part, d).all() for part in parts), least)
     corners, spent = np.eye(d)[:, None], 0
     at_corners = lattice.counts[n].argmax(axis=1)
     while (spent := spent + errors.size + remainders.size) <= _BUDGET:
         values = errors[at_corners]
         if anywhere and values.min() < enough:
-            return Verdict(False, least, corners[np.unravel_index(values.argmin(), values.shape)])
+            better = corners[np.unravel_index(values.argmin(), values.shape)]
+            return GlobalProof(False, least, branched=True, better=better)
         tangent = point.value + (corners - point.p) @ point.gradient
         if (values < np.minimum(tangent - SLACK * point.scale, enough)).any():
             break  # A corner fails both tests, and no halving will change that.
         left = np.flatnonzero(errors.min(axis=0) < enough)
         left = left[~_definite(remainders[:, left], d).all(axis=0)]
         if not len(left):
-            return Verdict(True, least)
+            return GlobalProof(True, least, branched=True)
         least = float(errors[:, left].min())
         edges = np.square(corners[:, None, left] - corners[:, left]).sum(axis=-1)
         longest, halves = edges.reshape(d * d, -1).argmax(axis=0), []
@@ -76,25 +81,20 @@ def prove(polynomial: Polynomial, point: Point, *, anywhere: bool, branch: bool)
             for moved, toward in (divmod(int(edge), d), divmod(int(edge), d)[::-1]):
                 moved_corners = corners[:, some]
                 moved_corners[moved] = (moved_corners[moved] + moved_corners[toward]) / 2
+                new_errors = lattice.halving(n, moved, toward) @ errors[:, some]
                 halved = lattice.halving(n - 2, moved, toward) @ flat
-                halves.append(
-                    (
-                        lattice.halving(n, moved, toward) @ errors[:, some],
-                        halved.reshape(len(flat), len(some), -1),
-                        moved_corners,
-                    )
-                )
+                halves.append((new_errors, halved.reshape(len(flat), len(some), -1), moved_corners))
         errors, remainders, corners = (np.concatenate(a, axis=1) for a in zip(*halves, strict=True))
-    return Verdict(False, least)
+    return GlobalProof(False, least, branched=True)
 
 
-def _remainder(polynomial: Polynomial, point: Point, anywhere: bool) -> Floats:
+def _remainder(polynomial: Polynomial, point: Expansion, anywhere: bool) -> Floats:
     """Q's Bernstein coefficients in the basis e_a − e_last, each as the lower triangle of a matrix.
 
     With M = n − 2, Q = Σ_j 2 (M − j + 1) / ((M + 1)(M + 2)) H_j, where H_j has degree j: the
     Hessian's coefficients, contracted M − j times with p.
     """
-    lattice, levels = polynomial.lattice, polynomial.pyramid(point.p)
+    lattice, levels = polynomial.lattice, polynomial.de_casteljau(point.p)
     d, n = lattice.d, lattice.n
     a, b = np.tril_indices(d - 1)
     total = np.zeros((1, len(a)))
@@ -108,8 +108,7 @@ def _remainder(polynomial: Polynomial, point: Point, anywhere: bool) -> Floats:
             second = slopes[up[:, :-1]] - slopes[up[:, -1:]]
             total[some] += second[:, a, b]
     # Where p is 0, 0 ≤ δ ≤ 1, so the tangent's own rise s δ is at least s δ².
-    rise = (point.gradient - point.gradient @ point.p) / point.scale
-    spare = SLACK + 2 * np.maximum(rise, 0) * (point.p == 0) * anywhere
+    spare = SLACK + 2 * np.maximum(point.slopes, 0) * (point.p == 0) * anywhere
     total += (np.diag(spare[:-1]) + spare[-1])[a, b]
     return total
 

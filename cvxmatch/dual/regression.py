@@ -9,16 +9,16 @@ import numpy as np
 
 from ..core.arrays import Floats, Integers, stretches
 from ..core.errors import InputError
-from .learners import Learner
+from .learners import ErrorModel
 from .objectives import moment_root
 
 # Points × features², which is what the outer products z zᵀ take: 800 MB.
 _MOST_PRODUCTS = 10**8
 # Where prior · ‖z‖² / noise is above this, rounding in G would rival the ridge penalty.
-_MILD = 1e7
+_WELL_SCALED = 1e7
 
 
-class Linear(Learner):
+class Linear(ErrorModel):
     """Linear regression on features z, with θ ~ N(0, prior · I) and noise of a given variance.
 
     With S = Σ test z zᵀ and G = Σ counts z zᵀ, and leaving out the test labels' own noise.
@@ -35,10 +35,9 @@ class Linear(Learner):
             )
         self.features, self.noise, self.prior = features.copy(), noise, prior
         # Only the span of the rows matters, and a rotation leaves the prior alone.
-        wide = features.shape[1] > d
-        self._z: Floats = (
-            np.asarray(np.linalg.qr(features.T, mode="r")).T if wide else self.features
-        )
+        self._z: Floats = self.features
+        if features.shape[1] > d:
+            self._z = np.asarray(np.linalg.qr(features.T, mode="r")).T
         self._root = moment_root(self._z, test)
 
     def errors(self, counts: Integers) -> Floats:
@@ -82,19 +81,17 @@ class Ridge(Linear):
 
     def __init__(self, features: Floats, test: Floats, noise: float, prior: float) -> None:
         super().__init__(features, test, noise, prior)
-        self._mild = np.vecdot(features, features).max() * prior / noise <= _MILD
-        self.cost = 0.1 + self.k**3 / 500 if self._mild else 3 + self.k**2 / 5
+        self._well_scaled = np.vecdot(features, features).max() * prior / noise <= _WELL_SCALED
+        self.cost = 0.1 + self.k**3 / 500 if self._well_scaled else 3 + self.k**2 / 5
 
     def gains(self, p: Floats, n: int, draws: int, rng: np.random.Generator) -> Floats:
         """Exact in the last draw, which lowers E by noise · zᵀ B S B z / (1 + zᵀ B z)."""
-        if not self._mild:
+        if not self._well_scaled:
             return sum((self._gains_by_qr(p, n, 8, rng) for _ in range(draws // 8)), 0 * p)
         grams = self._draw_grams(p, n - 1, draws, rng).T
         inverse = np.linalg.inv(grams + self.noise / self.prior * np.eye(self.k))
-        drop, leverage = (
-            matrix.reshape(draws, -1) @ self._outers
-            for matrix in (inverse @ (self._root.T @ self._root) @ inverse, inverse)
-        )
+        drop = (inverse @ (self._root.T @ self._root) @ inverse).reshape(draws, -1) @ self._outers
+        leverage = inverse.reshape(draws, -1) @ self._outers
         gains: Floats = np.maximum((drop / (1 + leverage)).mean(axis=0), 0)
         return gains
 
@@ -115,10 +112,12 @@ class Ridge(Linear):
         return self.noise * errors
 
     def _of_counts(self, counts: Integers) -> Floats:
-        return self._of_grams(self._grams(counts)) if self._mild else super()._of_counts(counts)
+        if self._well_scaled:
+            return self._of_grams(self._grams(counts))
+        return super()._of_counts(counts)
 
     def _of_draws(self, p: Floats, n: int, draws: int, rng: np.random.Generator) -> Floats:
-        if self._mild:
+        if self._well_scaled:
             return self._of_grams(self._draw_grams(p, n, draws, rng))
         return super()._of_draws(p, n, draws, rng)
 

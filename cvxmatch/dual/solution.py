@@ -1,114 +1,165 @@
-"""A certified training distribution, and ways to use it."""
+"""A training distribution with its certificate, and ways to use it."""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core import checks
 from ..core.arrays import Array, Floats
-from ..core.errors import InputError
-from ..core.history import History
+from ..core.control import Control
+from ..core.errors import InputError, counted
 from ..display import text
+from ..display.convergence import convergence
+from ..display.page import Block, Grid, Heading
+from ..display.rows import largest, left_out
+from ..display.showing import Charts, Reported
+from ..tables.table import TableLike
 from .certificate import DualCertificate
-from .figures import DualFigures
+from .figures import distribution
+from .program import ExpectedError
+from .spaces import Points
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from .problem import DualDistribution
 
-
-@dataclass(frozen=True, repr=False, eq=False)
-class DualSolution(DualFigures):
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class DualSolution(Reported):
     """The answer to a `DualDistribution`. It prints as a short summary.
 
     Attributes:
+        problem: The `DualDistribution` that was solved.
         p: The probability of drawing each point. The `objective` is its expected error, or for
             "large_sample" the limit of that error times n / noise.
+        method: The method that found it.
+        certificate: What is proved of it, or only checked.
+        control: The options of the solve, and the record of its run.
+        expected: The expected error of any distribution.
+        space: What the points are.
     """
 
-    problem: DualDistribution
+    problem: Any
     p: Floats
     method: str
     certificate: DualCertificate
-    _history: History
+    control: Control
+    expected: ExpectedError
+    space: Points
+
+    _TITLE = "Dual distribution report"
 
     @property
     def error(self) -> float:
         """The expected test error: exact where listing is cheap, else from fresh draws."""
-        return self._error[0]
+        return self._estimate[0]
 
     @property
     def standard_error(self) -> float:
         """The standard error of `error`, which is 0 if that is exact."""
-        return self._error[1]
+        return self._estimate[1]
 
     @cached_property
     def matched_error(self) -> float:
         """The expected test error when training data is drawn from the test distribution."""
-        return self.problem.expected_error(self.problem.test_distribution)
+        return self.expected.estimate(self.expected.test)[0]
 
     def table(self) -> pd.DataFrame:
-        """A row for each point or cell, with its `test` and `dual` shares."""
+        """The distribution beside the test distribution.
+
+        Returns:
+            A row for each point or cell, with its `test` and `dual` shares.
+        """
         import pandas as pd
 
-        shares = {"test": self.problem.test_distribution, "dual": self.p}
-        return pd.DataFrame(self.problem._space.describe() | shares)
+        return pd.DataFrame(self.space.describe() | {"test": self.expected.test, "dual": self.p})
 
-    def sample(self, n: int, random_state: Any = None) -> Array:
-        """Draw inputs: the points' numbers or coordinates, or uniformly within their bins."""
+    def sample(self, n: int, random_state: int | np.random.Generator | None = None) -> Array:
+        """Draw training inputs.
+
+        Args:
+            n: How many to draw.
+            random_state: A seed or a NumPy generator.
+
+        Returns:
+            The points' numbers or coordinates; or inputs that are uniform within their bins.
+
+        Raises:
+            InputError: n is not a whole number of at least 0.
+        """
         rng = np.random.default_rng(random_state)
         drawn = rng.choice(len(self.p), checks.count("n", n, least=0), p=self.p)
-        return self.problem._space.sample(drawn, rng)
+        return self.space.sample(drawn, rng)
 
-    def pdf(self, x: Any) -> Floats:
-        """The stepwise density, for a problem made by `from_samples`."""
-        return self.problem._space.pdf(self.p, x)
+    def pdf(self, x: TableLike) -> Floats:
+        """The stepwise density, for a problem made by `from_samples`.
+
+        Args:
+            x: Inputs, with the columns of the test sample.
+
+        Returns:
+            The density at each row, which is 0 outside the bins.
+
+        Raises:
+            InputError: The problem has no bins, or x has other columns.
+        """
+        return self.space.pdf(self.p, x)
 
     def margins(self, columns: Hashable | Sequence[Hashable] | None = None) -> dict[Hashable, Any]:
-        """This distribution as a `target` for `match`, on the named columns or else on 0, 1, ….
+        """This distribution as a `target` for `match`.
 
         The gain comes from drawing data from it. Reweighting a sample that is already drawn does
         not give that gain, and hurts a well-specified model.
+
+        Args:
+            columns: The training table's name for each of the points' columns. By default, those
+                of the test sample, or else 0, 1, ….
+
+        Returns:
+            A dict with one margin.
+
+        Raises:
+            InputError: The number of names is not the number of columns.
         """
         named = columns if columns is None or isinstance(columns, list | tuple) else [columns]
-        width = self.problem.points.size // self.problem.d
+        width = self.space.points.size // len(self.p)
         if named is not None and len(named) != width:
-            raise InputError(
-                f"The points have {width} column{'s' * (width > 1)}, not {len(named)}."
-            )
-        return self.problem._space.margins(self.p, named)
+            raise InputError(f"The points have {counted(width, 'column')}, not {len(named)}.")
+        return self.space.margins(self.p, named)
+
+    def summary_blocks(self) -> list[Block]:
+        test = self.expected.test
+        shown = largest(abs(self.p - test), text.MOST_LINES)
+        rows = [[self.space.label(i), f"{test[i]:.2%}", f"{self.p[i]:.2%}"] for i in shown]
+        note = left_out(len(test) - len(shown), "point", "the largest changes")
+        return [*self._sentences(), Grid(["point", "test", "dual"], rows, note=note)]
+
+    def _charts(self) -> Charts:
+        shares = partial(distribution, self.space, self.expected.test, self.p)
+        return {"distribution": shares, "convergence": partial(convergence, self)}
+
+    def _details(self) -> list[Block]:
+        return [Heading("Distribution"), self.chart()]
 
     @cached_property
-    def _error(self) -> tuple[float, float]:
-        return self.problem._estimate(self.p)
+    def _estimate(self) -> tuple[float, float]:
+        return self.expected.estimate(self.p)
 
     def __repr__(self) -> str:
-        problem = self.problem
-        points = problem._space.points.reshape(problem.d, -1)
-        shown = np.sort(np.argsort(-self.p, kind="stable")[: text.MOST_LINES])
-        rows = [
-            [
-                ", ".join(f"{x:.4g}" for x in points[i]),
-                f"{problem.test_distribution[i]:.4f}",
-                f"{self.p[i]:.4f}",
-            ]
-            for i in shown
-        ]
+        test, d, n = self.expected.test, len(self.p), self.expected.n
+        shown = largest(self.p, text.MOST_LINES)
+        rows = [[self.space.label(i, 4), f"{test[i]:.4f}", f"{self.p[i]:.4f}"] for i in shown]
+        table = text.table(["point", "test", "dual"], rows)
+        if d > len(shown):
+            table += f"\n… and {d - len(shown):,} less likely points"
         noise = f" ± {self.standard_error:.2g}" if self.standard_error else ""
         change = f" ({self.error / self.matched_error - 1:+.1%})" if self.matched_error > 0 else ""
-        lines = [
-            f"Dual distribution on {problem.d:,} points for {problem.n:,} draws, by {self.method}",
-            "",
-            text.table(["point", "test", "dual"], rows),
-            *[f"… and {problem.d - len(shown):,} less likely points"] * (problem.d > len(shown)),
-            "",
-            f"Expected error {self.error:.6g}{noise}; if matched, {self.matched_error:.6g}{change}",
-            repr(self.certificate),
-        ]
-        return "\n".join(lines)
+        return (
+            f"Dual distribution on {d:,} points for {n:,} draws, by {self.method}\n\n{table}\n\n"
+            f"Expected error {self.error:.6g}{noise}; if matched, {self.matched_error:.6g}{change}"
+            f"\n{self.certificate!r}"
+        )

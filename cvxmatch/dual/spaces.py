@@ -30,6 +30,10 @@ class Points:
         """Inputs for some drawn points."""
         return self.points[drawn]
 
+    def label(self, index: int, digits: int = 5) -> str:
+        """A point's number or coordinates, as text."""
+        return ", ".join(f"{x:.{digits}g}" for x in np.atleast_1d(self.points[index]))
+
     def describe(self) -> dict[str, Array]:
         """Columns that say which point is which."""
         if self.points.ndim == 1:
@@ -52,14 +56,14 @@ class Points:
 
 
 @dataclass(frozen=True, eq=False)
-class Grid(Points):
+class CellGrid(Points):
     """Cells of equal size over the range of a sample. The points are their centres."""
 
     edges: Floats
     columns: Columns
 
     @classmethod
-    def over(cls, sample: Any, bins: int) -> tuple[Grid, Integers]:
+    def over(cls, sample: Any, bins: int) -> tuple[CellGrid, Integers]:
         """The grid, and how much of the sample is in each cell."""
         columns, x = Columns.read(sample, "the test inputs")
         if checks.count("bins", bins) ** x.shape[1] > MOST_CELLS:
@@ -68,9 +72,8 @@ class Grid(Points):
                 f"{MOST_CELLS:,}. Use fewer bins or columns."
             )
         if not (spread := np.ptp(x, axis=0)).all():
-            raise InputError(
-                f"Column {columns.names[spread.argmin()]!r} is constant, so it has no bins."
-            )
+            name = columns.names[spread.argmin()]
+            raise InputError(f"Column {name!r} is constant, so it has no bins.")
         edges = np.linspace(x.min(axis=0), x.max(axis=0), bins + 1).T
         centres = np.array(list(itertools.product(*(edges[:, 1:] + edges[:, :-1]) / 2)))
         grid = cls(centres[:, 0] if columns.flat else centres, edges, columns)
@@ -86,7 +89,7 @@ class Grid(Points):
         return centres + self.widths * rng.uniform(-0.5, 0.5, centres.shape)
 
     def describe(self) -> dict[str, Array]:
-        codes = np.unravel_index(np.arange(len(self.points)), self._shape)
+        codes = np.unravel_index(np.arange(len(self.points)), self.shape)
         return {
             f"{name}_{end}": edges[code + shift]
             for name, edges, code in zip(self.columns.names, self.edges, codes, strict=True)
@@ -100,9 +103,8 @@ class Grid(Points):
 
     def margins(self, p: Floats, columns: Sequence[Hashable] | None) -> dict[Hashable, Any]:
         cuts = [tuple(edges[1:-1].tolist()) for edges in self.edges]
-        terms = [
-            Bins(name, edges=e) for name, e in zip(columns or self.columns.names, cuts, strict=True)
-        ]
+        names = columns or self.columns.names
+        terms = [Bins(name, edges=edges) for name, edges in zip(names, cuts, strict=True)]
         if len(terms) == 1:
             return {terms[0]: p.tolist()}
         labels = (Cuts(None, "numbers", edges, (0, 0), False).fixed_levels() for edges in cuts)
@@ -110,8 +112,9 @@ class Grid(Points):
 
     def _cells(self, x: Floats) -> Integers:
         codes = [np.digitize(column, e[1:-1]) for column, e in zip(x.T, self.edges, strict=True)]
-        return np.asarray(np.ravel_multi_index(codes, self._shape))
+        return np.asarray(np.ravel_multi_index(codes, self.shape))
 
     @property
-    def _shape(self) -> list[int]:
+    def shape(self) -> list[int]:
+        """The number of bins in each column."""
         return [len(edges) - 1 for edges in self.edges]

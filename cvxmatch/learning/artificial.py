@@ -12,25 +12,27 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
 from scipy.special import softmax
 from sklearn.linear_model import LinearRegression, Ridge
 
 from ..core import checks
 from ..core.arrays import Array, Floats, stretches
 from ..core.errors import InputError
-from .judges import Judge, Method
-from .task import Task
+from .judges import GainMethod, Judge
+from .task import Inputs, Task
 from .verdict import Verdict
 
 _FOLDS = 5
 
 
 @dataclass(frozen=True)
-class ArtificialTargets(Method):
+class ArtificialTargets(GainMethod):
     """González and Abu-Mostafa's majority vote.
 
     Attributes:
@@ -40,11 +42,14 @@ class ArtificialTargets(Method):
         threshold: For classes, the paper's "sign" or "round", which give labels with no noise. The
             default draws labels from class probabilities that are as noisy as the real ones.
         batch: Whether least squares and ridge take one factorisation for all the targets.
+
+    Raises:
+        InputError: The number of targets or the threshold cannot be used.
     """
 
     targets: int = 50
-    generator: Callable[[np.random.Generator], Callable[[Any], Any]] | None = None
-    threshold: str | None = None
+    generator: Callable[[np.random.Generator], Callable[[Inputs], ArrayLike]] | None = None
+    threshold: Literal["sign", "round"] | None = None
     batch: bool = True
 
     def __post_init__(self) -> None:
@@ -60,30 +65,23 @@ class ArtificialTargets(Method):
         linear = _LeastSquares.of(task) if self.batch and self.generator is None else None
 
         def judge(weights: Floats) -> Verdict:
-            known = float(
-                task.losses(task.unweighted, task.predictions(weights, [task.X_test])[0]).mean()
-            )
-            terms: list[float] = []
+            weighted = task.predictions(weights, task.X_test)
+            known, terms = float(task.losses(task.unweighted, weighted).mean()), list[float]()
             fitter = np.zeros(0) if linear is None else linear.fitter(weights)
-            for shuffled, noise, seeds in self._luck(task):
+            term = partial(self._term, task, weights, float(errors.mean()))
+            for batch in self._random_draws(task):
                 if linear is not None:
-                    terms += list(linear.terms(fitter, shuffled, noise, math.sqrt(errors.mean())))
+                    terms += list(linear.terms(fitter, *batch[:2], math.sqrt(errors.mean())))
                 else:
-                    draws = [
-                        (*one, weights, errors.mean())
-                        for one in zip(shuffled, noise, seeds, strict=True)
-                    ]
-                    terms += task.each(
-                        lambda draw: self._term(task, *draw), draws, "Artificial targets"
-                    )
+                    terms += task.each(term, list(zip(*batch, strict=True)), "Artificial targets")
             gains = known + np.array(terms)
             votes, loss = int(np.sum(gains > 0)), -float(np.mean(terms)) / 2
             return Verdict(
-                votes > self.targets / 2,
-                float(gains.mean()),
-                float(gains.std()),
-                float(np.average(errors, weights=importance)),
-                "artificial_targets",
+                helps=votes > self.targets / 2,
+                gain=float(gains.mean()),
+                standard_error=float(gains.std()),
+                error=float(np.average(errors, weights=importance)),
+                method="artificial_targets",
                 votes=votes,
                 targets=self.targets,
                 match_benefit=known - loss,
@@ -92,7 +90,7 @@ class ArtificialTargets(Method):
 
         return judge
 
-    def _luck(self, task: Task) -> Iterator[tuple[Array, Floats, Array]]:
+    def _random_draws(self, task: Task) -> Iterator[tuple[Array, Floats, Array]]:
         """Shuffled labels, standard noise and a seed for each target, some dozens at a time.
 
         Each target reads one shuffle and one run of noise from a place further on. It is as random
@@ -101,19 +99,17 @@ class ArtificialTargets(Method):
         rng, n = task.rng("targets"), task.n
         for some in stretches(self.targets, max(min(n // 4, 200_000 // n), 1)):
             count = len(range(self.targets)[some])
-            runs = (
-                np.resize(rng.permutation(task.y), n + count - 1),
-                rng.standard_normal(n + count - 1),
-            )
+            length = n + count - 1
+            runs = np.resize(rng.permutation(task.y), length), rng.standard_normal(length)
             shuffled, noise = (sliding_window_view(run, n).copy() for run in runs)
             yield shuffled, noise, rng.integers(2**32, size=count)
 
-    def _term(
-        self, task: Task, shuffled: Array, noise: Floats, seed: int, weights: Floats, error: float
-    ) -> float:
-        """T₀ for one target."""
+    def _term(self, task: Task, weights: Floats, error: float, draw: tuple[Array, ...]) -> float:
+        """T₀ for one target, from its shuffled labels, its noise and its seed."""
+        shuffled, noise, seed = draw
         rng = np.random.default_rng(seed)
         scores = self._scores(task, shuffled, rng)
+        labels: Array
         if task.classes is None:
             values = _rescaled(scores[:, 0], task.y)
             labels, truth = values[: task.n] + math.sqrt(error) * noise, values[task.n :]
@@ -123,11 +119,10 @@ class ArtificialTargets(Method):
             labels, truth = values[: task.n], values[task.n :]
         else:
             chances = _chances(scores, task, error)
-            labels = (rng.random((task.n, 1)) > chances[: task.n].cumsum(axis=1)[:, :-1]).sum(
-                axis=1
-            )
+            edges = chances[: task.n].cumsum(axis=1)[:, :-1]
+            labels = (rng.random((task.n, 1)) > edges).sum(axis=1)
             truth = chances[task.n :]
-        plain, weighted = (task.predictions(w, [task.X_test], labels)[0] for w in (None, weights))
+        plain, weighted = (task.predictions(w, task.X_test, labels) for w in (None, weights))
         drops = task.losses(plain, truth) - task.losses(weighted, truth)
         return float((drops - task.losses(plain, weighted)).mean())
 
@@ -137,8 +132,7 @@ class ArtificialTargets(Method):
         if self.generator is not None:
             function = self.generator(rng)
             return np.vstack([checks.matrix("The generator's values", function(t)) for t in tables])
-        labels = shuffled if task.classes is None else task.classes[shuffled]
-        predict, chances = task.learner.fit(task.X, labels, None)
+        predict, chances = task.learner.fit(task.X, task.decoded(shuffled), None)
         if task.classes is not None and chances is not None:
             return np.asarray(np.log(np.vstack([chances(table) for table in tables]) + 1e-3))
         predicted = np.concatenate([task.coded(predict(table)) for table in tables])
@@ -148,10 +142,8 @@ class ArtificialTargets(Method):
 def _rescaled(values: Floats, y: Array) -> Floats:
     """With the labels' mean and spread on the training rows, which come first."""
     own = values[: len(y)]
-    rescaled: Floats = (values - own.mean()) * (
-        y.std() / own.std() if np.ptp(own) else 0
-    ) + y.mean()
-    return rescaled
+    stretch = y.std() / own.std() if np.ptp(own) else 0
+    return np.asarray((values - own.mean()) * stretch + y.mean())
 
 
 def _chances(scores: Floats, task: Task, error: float) -> Floats:
@@ -183,18 +175,14 @@ class _LeastSquares:
         if type(model) not in (LinearRegression, Ridge) or hasattr(task.X, "tocsr"):
             return None
         exact = getattr(model, "solver", "auto") in ("auto", "cholesky", "svd")
-        if (
-            model.positive
-            or not model.fit_intercept
-            or not exact
-            or np.ndim(getattr(model, "alpha", 0))
-        ):
+        ridge = getattr(model, "alpha", 0.0)
+        if model.positive or not model.fit_intercept or not exact or np.ndim(ridge):
             return None
         x, x_test = (np.asarray(table, dtype=float) for table in (task.X, task.X_test))
-        return cls(x, x_test, task.y, getattr(model, "alpha", 0.0))
+        return cls(x, x_test, task.y, ridge)
 
     def terms(self, weighted: Floats, shuffled: Floats, noise: Floats, size: float) -> Floats:
-        """T₀ for each line of shuffled labels and standard noise, given the weighted `fitter`."""
+        """T₀ for each row of shuffled labels and standard noise, given the weighted `fitter`."""
         slopes = (shuffled @ self._plain.T)[:, :-1]
         spread = np.sqrt(np.vecdot(slopes @ (self._x.T @ self._x), slopes) / len(self._y))
         slopes *= self._y.std() / np.where(spread, spread, np.inf)[:, None]

@@ -12,9 +12,7 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from ..core.arrays import Floats
 from ..tables.column import ORDERED, Column
 from ..tables.levels import ascending
-from ..tables.readings import check_kinds
-from ..tables.table import Table
-from ..tables.terms import Levels
+from ..tables.table import Table, check_kinds
 
 _MOST_LEVELS = 30
 _DIRECTIONS = 40
@@ -29,7 +27,7 @@ def encode(X: Any, X_test: Any) -> tuple[Floats, Floats]:
         train, test = as_table(X, "X"), as_table(X_test, "X_test")
         n, blocks = len(train), []
         for name in train.names:
-            check_kinds(Levels(name), train, test)
+            check_kinds([name], train, test)
             blocks.append(_column(train[name], test[name]))
     both = np.hstack(blocks)
     both = both[:, np.ptp(both[:n], axis=0) > 0]

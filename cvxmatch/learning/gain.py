@@ -4,14 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
+from numpy.typing import ArrayLike
+
 from ..core import checks
 from ..core.arrays import Floats
+from ..matching.solution import MatchingSolution
 from .artificial import ArtificialTargets
-from .judges import IWCV, Auto, Method, Surrogate
-from .task import Task, length
+from .judges import IWCV, Auto, GainMethod, Surrogate
+from .task import Fittable, Inputs, RandomState, Task, TaskKind, length
 from .verdict import Verdict
 
-METHODS: dict[str, Method] = {
+METHODS: dict[str, GainMethod] = {
     "auto": Auto(),
     "surrogate": Surrogate(),
     "iwcv": IWCV(),
@@ -20,27 +23,38 @@ METHODS: dict[str, Method] = {
 
 
 def should_weight(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    X_test: Any,
-    weights: Any,
-    method: str | Method = "auto",
-    random_state: Any = None,
+    estimator: Fittable,
+    X: Inputs,
+    y: ArrayLike,
+    X_test: Inputs,
+    weights: ArrayLike | MatchingSolution,
+    method: str | GainMethod = "auto",
+    random_state: RandomState = None,
     *,
     n_jobs: int | None = None,
-    task: str | None = None,
+    task: TaskKind | None = None,
 ) -> Verdict:
     """Estimate, without test labels, whether weights lower a learner's test error.
 
     Args:
         estimator: A scikit-learn estimator or pipeline, or a function `fit(X, y, weights)` that
             returns a function `predict(X)`. Either gets X untouched, and weights of mean 1.
+        X: The training inputs.
+        y: Their labels.
+        X_test: The test inputs, in the same form as X.
         weights: An array, or a solution of `match`.
         method: "auto", "surrogate", "iwcv" or "artificial_targets"; or `Auto`, `Surrogate`, `IWCV`
             or `ArtificialTargets` with options.
+        random_state: A seed or a generator, for the folds, the surrogate and an unseeded learner.
+        n_jobs: How many fits to run at once, as in scikit-learn.
         task: "regression" or "classification". By default an estimator says which, and a function
             is a classifier if it predicts only labels that occur in y.
+
+    Returns:
+        The verdict, which is true if the weights are expected to help.
+
+    Raises:
+        InputError: The data or an option cannot be used, or weights cannot reach the learner.
 
     >>> import cvxmatch as cm
     >>> from sklearn.linear_model import LinearRegression
@@ -57,11 +71,11 @@ def should_weight(
     return chosen.judge(Task(estimator, X, y, X_test, task, random_state, n_jobs), scaled)(scaled)
 
 
-def choose(method: str | Method) -> Method:
+def choose(method: str | GainMethod) -> GainMethod:
     """The method that a user's option stands for."""
-    return (
-        method if isinstance(method, Method) else METHODS[checks.choice("method", method, METHODS)]
-    )
+    if isinstance(method, GainMethod):
+        return method
+    return METHODS[checks.choice("method", method, METHODS)]
 
 
 def unit_mean(weights: Any, rows: int) -> Floats:

@@ -10,7 +10,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from scipy.special import expit
@@ -18,8 +18,8 @@ from scipy.special import expit
 from ..core import checks
 from ..core.arrays import Floats
 from . import surrogates
-from .process import Belief
-from .task import Task
+from .process import Posterior
+from .task import Fittable, Task
 from .verdict import Verdict
 
 Judge: TypeAlias = Callable[[Floats], Verdict]
@@ -29,17 +29,32 @@ Judge: TypeAlias = Callable[[Floats], Verdict]
 _DOUBT = 2.5
 
 
-class Method(ABC):
+class GainMethod(ABC):
     """A way to judge weights."""
 
     @abstractmethod
     def judge(self, task: Task, importance: Floats) -> Judge:
-        """Prepare for a task. `importance` makes the training rows stand for the test rows."""
+        """Do once the work that all candidate weights share.
+
+        Args:
+            task: The learner with its data.
+            importance: Weights that make the training rows stand for the test rows.
+
+        Returns:
+            A function from weights to a verdict.
+        """
 
 
 @dataclass(frozen=True)
-class IWCV(Method):
-    """Importance-weighted cross-validation: compare errors on held-out rows, under the weights."""
+class IWCV(GainMethod):
+    """Importance-weighted cross-validation: compare errors on held-out rows, under the weights.
+
+    Attributes:
+        folds: How many parts the training rows are cut into.
+
+    Raises:
+        InputError: There are fewer than two folds.
+    """
 
     folds: int = 5
 
@@ -58,7 +73,7 @@ class IWCV(Method):
 
 
 @dataclass(frozen=True)
-class Surrogate(Method):
+class Surrogate(GainMethod):
     """Put a flexible model in place of the truth, and score both learners against it on X_test.
 
     Attributes:
@@ -67,40 +82,37 @@ class Surrogate(Method):
             use a larger model of the learner's own kind.
     """
 
-    model: Any = None
-
-    def believe(self, task: Task) -> Belief:
-        """Fit the model."""
-        return (
-            surrogates.built_in(task)
-            if self.model is None
-            else surrogates.users_own(task, self.model)
-        )
+    model: Fittable | None = None
 
     def judge(self, task: Task, importance: Floats) -> Judge:
-        return _against(self.believe(task), task, importance)
+        return _against(surrogates.fit(task, self.model), task, importance)
 
 
 @dataclass(frozen=True)
-class Auto(Method):
-    """`Surrogate`, giving way to `IWCV` as it does worse than the learner on held-out rows."""
+class Auto(GainMethod):
+    """`Surrogate`, giving way to `IWCV` as it does worse than the learner on held-out rows.
 
-    model: Any = None
+    Attributes:
+        model: The surrogate, as for `Surrogate`.
+        folds: How many parts cross-validation cuts the training rows into.
+
+    Raises:
+        InputError: There are fewer than two folds.
+    """
+
+    model: Fittable | None = None
     folds: int = 5
 
     def __post_init__(self) -> None:
         checks.count("folds", self.folds, least=2)
 
     def judge(self, task: Task, importance: Floats) -> Judge:
-        belief = Surrogate(self.model).believe(task)
-        by_surrogate, by_folds = (
-            _against(belief, task, importance),
-            IWCV(self.folds).judge(task, importance),
-        )
-        guesses = belief.held_out if task.classes is None else belief.held_out.argmax(axis=1)
-        excess = task.losses(guesses, task.y) - task.losses(
-            task.out_of_fold(None, self.folds), task.y
-        )
+        posterior = surrogates.fit(task, self.model)
+        by_surrogate = _against(posterior, task, importance)
+        by_folds = IWCV(self.folds).judge(task, importance)
+        guesses = posterior.held_out if task.classes is None else posterior.held_out.argmax(axis=1)
+        learners = task.losses(task.out_of_fold(None, self.folds), task.y)
+        excess = task.losses(guesses, task.y) - learners
         # Half-way to the test rows: the full importance would leave too few rows to judge by.
         mean, noise = _weighted_mean(excess, np.sqrt(importance))
         trust = float(expit(2 * (_DOUBT - mean / (noise or 1))))
@@ -120,21 +132,20 @@ class Auto(Method):
         return judge
 
 
-def _against(belief: Belief, task: Task, importance: Floats) -> Judge:
-    error = float(task.losses(task.unweighted, belief.test).mean())
+def _against(posterior: Posterior, task: Task, importance: Floats) -> Judge:
+    error = float(task.losses(task.unweighted, posterior.test).mean())
     if task.classes is None:  # The labels' own noise is part of the test error.
-        error += _weighted_mean(task.losses(belief.held_out, task.y), importance)[0]
+        error += _weighted_mean(task.losses(posterior.held_out, task.y), importance)[0]
 
     def judge(weights: Floats) -> Verdict:
-        [weighted] = task.predictions(weights, [task.X_test])
+        weighted = task.predictions(weights, task.X_test)
         drops, *others = (
             task.losses(task.unweighted, truth) - task.losses(weighted, truth)
-            for truth in (belief.test, *belief.draws)
+            for truth in (posterior.test, *posterior.draws)
         )
         gain = float(drops.mean())
-        variance = np.mean([(other.mean() - gain) ** 2 for other in others]) + drops.var() / len(
-            drops
-        )
+        doubt = np.mean([(other.mean() - gain) ** 2 for other in others])
+        variance = doubt + drops.var() / len(drops)
         return Verdict(gain > 0, gain, math.sqrt(variance), error, "surrogate")
 
     return judge

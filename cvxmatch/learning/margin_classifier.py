@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -12,9 +13,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ..core import checks
 from ..core.arrays import Array, Floats, stretches
 from ..core.errors import InputError
+from ..density.basis import MOST_ROWS, Bandwidth
 from ..density.classes import Bumps
 from ..density.kernels import exponents
-from ..density.problem import MOST_ROWS, TargetedDensity
+from ..density.problem import TargetedDensity
+from ..tables.table import TableLike
 from .margin_dual import MarginDual
 
 
@@ -27,15 +30,17 @@ class DensityMarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
     are scaled to a mean of 1. Several classes are fitted one against the rest.
 
     Args:
+        C: The cost of falling short of a margin.
         bandwidth: The kernel's width, in the data's units. "auto" is each column's standard
             deviation times √(columns / 2), which is scikit-learn's `gamma="scale"`.
         margins: "density", or "equal" for a plain SVM.
         n_functions: How many of the labelled points' kernels the density is targeted at.
         max_unlabeled: The density is fitted to a random subset of at most so many rows.
+        random_state: A seed or a NumPy generator, for those two subsets.
 
     Attributes:
         margins_: ρ.
-        dual_coef_: y β, a line for each classifier.
+        dual_coef_: y β, a row for each classifier.
         certificates_: For each classifier, its primal value against its dual.
 
     >>> import cvxmatch as cm
@@ -47,11 +52,11 @@ class DensityMarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
     def __init__(
         self,
         C: float = 1.0,
-        bandwidth: Any = "auto",
-        margins: str = "density",
+        bandwidth: Bandwidth = "auto",
+        margins: Literal["density", "equal"] = "density",
         n_functions: int = 200,
         max_unlabeled: int = 2000,
-        random_state: Any = 0,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.C = C
         self.bandwidth = bandwidth
@@ -60,8 +65,21 @@ class DensityMarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
         self.max_unlabeled = max_unlabeled
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, X_unlabeled: Any = None) -> DensityMarginClassifier:
-        """Fit to labelled rows, with any unlabelled ones to shape the margins."""
+    def fit(self, X: TableLike, y: ArrayLike, X_unlabeled: TableLike | None = None) -> Self:
+        """Fit to labelled rows, with any unlabelled ones to shape the margins.
+
+        Args:
+            X: The labelled inputs.
+            y: Their classes.
+            X_unlabeled: More inputs, with the same columns.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            InputError: There is one class, there are too many rows, or an option cannot be used.
+            ConvergenceError: A fit could not be certified.
+        """
         x, y = validate_data(self, X, y, dtype=float, copy=True)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)
@@ -84,23 +102,41 @@ class DensityMarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
         self.certificates_ = [certificate for _, certificate in fitted]
         return self
 
-    def decision_function(self, X: Any) -> Floats:
-        """⟨w, φ(x)⟩ for each row; with several classes, for each class too."""
+    def decision_function(self, X: TableLike) -> Floats:
+        """The scores ⟨w, φ(x)⟩.
+
+        Args:
+            X: Inputs, with the columns that `fit` was given.
+
+        Returns:
+            A score for each row; with several classes, for each class too.
+
+        Raises:
+            ValueError: X has other columns, or `fit` has not been called.
+        """
         check_is_fitted(self)
         x, centres = self._inputs(X), self.support_vectors_
         blocks = (exponents(x[some], centres, self.bandwidth_) for some in stretches(len(x), 500))
         scores = np.vstack([np.exp(block) @ self.dual_coef_.T for block in blocks])
         return scores if len(self.classes_) > 2 else scores[:, 0]
 
-    def predict(self, X: Any) -> Array:
-        """The class of each row."""
-        scores = self.decision_function(X)
-        classes: Array = self.classes_[
-            scores.argmax(axis=1) if scores.ndim == 2 else 1 * (scores > 0)
-        ]
-        return classes
+    def predict(self, X: TableLike) -> Array:
+        """The class with the highest score.
 
-    def _inputs(self, X: Any) -> Floats:
+        Args:
+            X: Inputs, with the columns that `fit` was given.
+
+        Returns:
+            A class for each row.
+
+        Raises:
+            ValueError: X has other columns, or `fit` has not been called.
+        """
+        scores = self.decision_function(X)
+        best = scores.argmax(axis=1) if scores.ndim == 2 else (scores > 0).astype(int)
+        return np.asarray(self.classes_[best])
+
+    def _inputs(self, X: TableLike) -> Floats:
         return np.asarray(validate_data(self, X, dtype=float, reset=False))
 
     def _widths(self, inputs: Floats) -> Floats:

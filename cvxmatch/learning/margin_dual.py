@@ -9,6 +9,7 @@ from scipy.optimize import Bounds, minimize
 
 from ..core.arrays import Floats
 from ..core.certificate import TOL, Certificate
+from ..core.convex.simplex import is_optimal
 from ..core.errors import ConvergenceError
 from ..core.interior import cholesky_solver, interior_step
 
@@ -49,24 +50,22 @@ class MarginDual:
             if len(among := np.flatnonzero(~settled)):
                 signed = self.signed[among].take(among, axis=1)
                 rest = MarginDual(signed, signed @ beta[among] - slopes[among], self.cap)
-                beta[among] = rest._interior()
+                beta[among] = rest.interior()
             if (certificate := self._certify(beta)).ok:
                 return beta, certificate
-        raise ConvergenceError(
-            f"The classifier did not converge. {certificate!r}. Try a smaller C."
-        )
+        advice = "Try a smaller C."
+        raise ConvergenceError(f"The classifier did not converge. {certificate!r}. {advice}")
 
     def _rough(self) -> Floats:
         def value(beta: Floats) -> tuple[float, Floats]:
             slopes = self.gradient(beta)
             return float(beta @ (slopes - self.margins)) / 2, slopes
 
-        start, limit = np.zeros(len(self.margins)), {"maxiter": 150}
-        return np.asarray(
-            minimize(value, start, jac=True, bounds=Bounds(0, self.cap), options=limit).x
-        )
+        start, box = np.zeros(len(self.margins)), Bounds(0, self.cap)
+        return np.asarray(minimize(value, start, jac=True, bounds=box, options={"maxiter": 150}).x)
 
-    def _interior(self) -> Floats:
+    def interior(self) -> Floats:
+        """The best β that the interior-point method reaches."""
         beta: Floats = np.full(len(self.margins), min(self.cap / 2, 1.0))
         slacks: Floats = self.apply(beta) + self.offsets
         duals: Floats = beta[0] / slacks
@@ -86,6 +85,5 @@ class MarginDual:
         half_norm = float(beta @ (self.margins - shortfalls)) / 2
         primal = half_norm + self.cap * float(shortfalls.clip(0).sum())
         dual = float(self.margins @ beta) - half_norm
-        return Certificate(
-            True, primal - dual <= TOL * primal, 0.0, primal, dual, "the objective", TOL
-        )
+        optimal = is_optimal((primal - dual) / (primal or 1), 0.0, TOL)
+        return Certificate(True, optimal, 0.0, primal, dual, "the objective", TOL)

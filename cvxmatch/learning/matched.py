@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, Self, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, RegressorMixin
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
@@ -14,9 +15,10 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..core.errors import InputError
 from .gain import unit_mean
+from .judges import GainMethod
 from .routing import check_reachable, fit_weighted
-from .task import length
-from .tuning import BINS, STRENGTHS, default_problem, tune
+from .task import Inputs, RandomState, length
+from .tuning import BINS, STRENGTHS, On, default_problem, tune
 
 
 def _learner_has(name: str) -> Callable[[Any], bool]:
@@ -26,14 +28,14 @@ def _learner_has(name: str) -> Callable[[Any], bool]:
 class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     def __init__(
         self,
-        estimator: Any,
-        match_to: Any = None,
-        on: Any = None,
-        strength: Any = "auto",
-        bins: Any = "auto",
+        estimator: BaseEstimator,
+        match_to: Inputs | None = None,
+        on: On | None = None,
+        strength: float | Literal["auto"] | None = "auto",
+        bins: int | Literal["auto"] = "auto",
         decide: bool = True,
-        method: Any = "auto",
-        random_state: Any = None,
+        method: str | GainMethod = "auto",
+        random_state: RandomState = None,
         n_jobs: int | None = None,
     ) -> None:
         self.estimator = estimator
@@ -46,11 +48,20 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    def fit(self, X: Any, y: Any, match_to: Any = None) -> Any:
+    def fit(self, X: Inputs, y: ArrayLike, match_to: Inputs | None = None) -> Self:
         """Fit the learner, with weights if they are expected to help.
 
         Args:
+            X: The training inputs.
+            y: Their labels.
             match_to: In place of the constructor's, for `Pipeline(transform_input=["match_to"])`.
+
+        Returns:
+            This estimator.
+
+        Raises:
+            InputError: The data or an option cannot be used, or weights cannot reach the learner.
+            InfeasibleError: No weights match the test inputs.
         """
         check_reachable(self.estimator)
         target = self.match_to if match_to is None else match_to
@@ -63,18 +74,10 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.tuning_, weights = None, None
         strength = np.inf if self.strength is None else self.strength
         if target is not None and self.decide:
-            self.tuning_ = tune(
-                self.estimator,
-                X,
-                y,
-                target,
-                self.on,
-                strengths=STRENGTHS if strength == "auto" else [strength],
-                bins=BINS if self.bins == "auto" else [self.bins],
-                method=self.method,
-                random_state=self.random_state,
-                n_jobs=self.n_jobs,
-            )
+            options = {k: getattr(self, k) for k in ("on", "method", "random_state", "n_jobs")}
+            options["strengths"] = STRENGTHS if strength == "auto" else [strength]
+            options["bins"] = BINS if self.bins == "auto" else [self.bins]
+            self.tuning_ = tune(self.estimator, X, y, target, **options)
             weights = self.tuning_.weights if self.tuning_.helps else None
         elif target is not None:
             if strength == "auto":
@@ -82,9 +85,9 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             bins = BINS[-1] if self.bins == "auto" else self.bins
             problem = default_problem(X, target, self.on).replace(strength=strength, bins=bins)
             weights = unit_mean(problem.solve().weights, length(X))
-        self.estimator_: Any = (
-            plain if weights is None else fit_weighted(self.estimator, X, y, weights)
-        )
+        self.estimator_: Any = plain
+        if weights is not None:
+            self.estimator_ = fit_weighted(self.estimator, X, y, weights)
         self.weights_ = weights
         self.verdict_ = self.tuning_ and self.tuning_.verdict
         for name in ("n_features_in_", "feature_names_in_", "classes_"):
@@ -92,10 +95,20 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
                 setattr(self, name, getattr(self.estimator_, name))
         return self
 
-    def predict(self, X: Any) -> Any:
-        """The fitted learner's predictions."""
+    def predict(self, X: Inputs) -> ArrayLike:
+        """The fitted learner's predictions.
+
+        Args:
+            X: Inputs, in the form that `fit` was given.
+
+        Returns:
+            What the learner's own method gives.
+
+        Raises:
+            sklearn.exceptions.NotFittedError: `fit` has not been called.
+        """
         check_is_fitted(self)
-        return self.estimator_.predict(X)
+        return cast(ArrayLike, self.estimator_.predict(X))
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), copy.deepcopy(get_tags(self.estimator))
@@ -112,14 +125,19 @@ class MatchedRegressor(RegressorMixin, _Matched):  # type: ignore[misc]
         estimator: The learner. Put any preprocessing inside it, as a pipeline, since `match_to`
             must be in the same form as the X that `fit` is given.
         match_to: The test inputs. With none, there is no weighting.
-        on, method, random_state, n_jobs: As for `tune`.
-        strength, bins: "auto" tunes them. A strength of None is hard.
+        on: What to match, as for `tune`.
+        strength: How hard to match. "auto" tunes it, and None is hard matching.
+        bins: The number of bins. "auto" tunes it.
         decide: If False, always weight, and estimate no gain.
+        method: How the gain is estimated, as for `should_weight`.
+        random_state: A seed or a generator, for that estimate.
+        n_jobs: How many fits to run at once, as in scikit-learn.
 
     Attributes:
         estimator_: The fitted learner.
         weights_: The weights that it was given, or None.
-        tuning_, verdict_: The candidates, and the verdict on the best; or None.
+        tuning_: The candidates, or None.
+        verdict_: The verdict on the best of them, or None.
 
     >>> import cvxmatch as cm
     >>> from sklearn.linear_model import LinearRegression
@@ -131,16 +149,54 @@ class MatchedRegressor(RegressorMixin, _Matched):  # type: ignore[misc]
 
 
 class MatchedClassifier(ClassifierMixin, _Matched):  # type: ignore[misc]
-    """The same as `MatchedRegressor`, for classes."""
+    """The same as `MatchedRegressor`, for classes.
+
+    Args:
+        estimator: The classifier, with any preprocessing inside it.
+        match_to: The test inputs. With none, there is no weighting.
+        on: What to match, as for `tune`.
+        strength: How hard to match. "auto" tunes it, and None is hard matching.
+        bins: The number of bins. "auto" tunes it.
+        decide: If False, always weight, and estimate no gain.
+        method: How the gain is estimated, as for `should_weight`.
+        random_state: A seed or a generator, for that estimate.
+        n_jobs: How many fits to run at once, as in scikit-learn.
+
+    Attributes:
+        estimator_: The fitted learner.
+        weights_: The weights that it was given, or None.
+        tuning_: The candidates, or None.
+        verdict_: The verdict on the best of them, or None.
+    """
 
     @available_if(_learner_has("predict_proba"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
-        """The fitted learner's class probabilities."""
+    def predict_proba(self, X: Inputs) -> ArrayLike:
+        """The fitted learner's class probabilities.
+
+        Args:
+            X: Inputs, in the form that `fit` was given.
+
+        Returns:
+            What the learner's own method gives.
+
+        Raises:
+            sklearn.exceptions.NotFittedError: `fit` has not been called.
+        """
         check_is_fitted(self)
-        return self.estimator_.predict_proba(X)
+        return cast(ArrayLike, self.estimator_.predict_proba(X))
 
     @available_if(_learner_has("decision_function"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
-        """The fitted learner's scores."""
+    def decision_function(self, X: Inputs) -> ArrayLike:
+        """The fitted learner's scores.
+
+        Args:
+            X: Inputs, in the form that `fit` was given.
+
+        Returns:
+            What the learner's own method gives.
+
+        Raises:
+            sklearn.exceptions.NotFittedError: `fit` has not been called.
+        """
         check_is_fitted(self)
-        return self.estimator_.decision_function(X)
+        return cast(ArrayLike, self.estimator_.decision_function(X))

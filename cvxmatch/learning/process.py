@@ -7,6 +7,7 @@ it is. Half of its Nyström centres are test rows, since that is where it must b
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +25,7 @@ DRAWS = 24
 
 
 @dataclass(frozen=True)
-class Belief:
+class Posterior:
     """A model's view of the truth: values, or rows × class probabilities.
 
     Attributes:
@@ -61,7 +62,7 @@ class Basis:
 
 
 @dataclass(frozen=True)
-class _Choice:
+class _Prior:
     evidence: float
     basis: Basis
     slope: float
@@ -72,75 +73,71 @@ class _Choice:
         features, flat = self.basis(x), self.basis.flat
         features[:, :flat] *= np.sqrt(self.slope)
         features[:, flat:] *= np.sqrt(self.amplitude)
-        return features[:, : flat if not self.amplitude else curves and flat + curves]
+        if not self.amplitude:
+            return features[:, :flat]
+        return features if curves is None else features[:, : flat + curves]
 
 
-def believe(
+def gaussian_process(
     x: Floats, y: Array, x_test: Floats, classes: int, relevance: Floats, rng: np.random.Generator
-) -> Belief:
+) -> Posterior:
     """The posterior, averaged over the likeliest scales. `classes` is 0 for regression."""
     targets = np.eye(classes)[y][:, classes == 2 :] if classes else y[:, None]
     centre = targets.mean(axis=0)
     rows = rng.permutation(len(x))[:_CHOOSING_ROWS]
     centres = np.vstack([x[rows[: _CENTRES // 2]], rng.permutation(x_test)[: _CENTRES // 2]])
-    bases = (
-        Basis(centres, r, length) for r in (np.ones(x.shape[1]), relevance) for length in _LENGTHS
-    )
-    choices = [_best(basis, x[rows], (targets - centre)[rows]) for basis in bases]
-    choices.sort(key=lambda choice: -choice.evidence)
+    scales = itertools.product([np.ones(x.shape[1]), relevance], _LENGTHS)
+    bases = (Basis(centres, *scale) for scale in scales)
+    priors = [_likeliest_prior(basis, x[rows], (targets - centre)[rows]) for basis in bases]
+    priors.sort(key=lambda prior: -prior.evidence)
     if classes:
         # A clean boundary is a jump in the labels, which asks for a short scale; in the scores
         # behind them it may be smooth and steep.
-        best = choices[0].basis
-        choices = [_Choice(0, best, 10.0, amplitude) for amplitude in (0, 1, 6, 36, 200)]
-        choices.append(_Choice(0, Basis(centres, best.relevance, 3.0), 100.0, 3000.0))
-        fits = [_classify(choice, x, y, x_test, classes, rng) for choice in choices]
+        best = priors[0].basis
+        priors = [_Prior(0, best, 10.0, amplitude) for amplitude in (0, 1, 6, 36, 200)]
+        priors.append(_Prior(0, Basis(centres, best.relevance, 3.0), 100.0, 3000.0))
+        fits = [_classify(prior, x, y, x_test, classes, rng) for prior in priors]
     else:
-        choices = [c for c in choices[:3] if c.evidence > choices[0].evidence - 4]
-        fits = [(c.evidence, _regress(c, x, y, x_test, rng)) for c in choices]
-    return blend([belief for _, belief in fits], softmax([evidence for evidence, _ in fits]), rng)
+        priors = [c for c in priors[:3] if c.evidence > priors[0].evidence - 4]
+        fits = [(c.evidence, _regress(c, x, y, x_test, rng)) for c in priors]
+    evidences, posteriors = zip(*fits, strict=True)
+    return blend(posteriors, softmax(evidences), rng)
 
 
-def blend(beliefs: list[Belief], shares: Floats, rng: np.random.Generator) -> Belief:
-    """A weighted mean of beliefs, whose draws come from each in proportion."""
-    test, held_out = (
-        np.tensordot(shares, [getattr(belief, part) for belief in beliefs], 1)
-        for part in ("test", "held_out")
-    )
-    sources = [beliefs[k].draws for k in rng.choice(len(beliefs), DRAWS, p=shares)]
-    return Belief(test, held_out, [draws[k % len(draws)] for k, draws in enumerate(sources)])
+def blend(posteriors: Sequence[Posterior], shares: Floats, rng: np.random.Generator) -> Posterior:
+    """A weighted mean of posteriors, whose draws come from each in proportion."""
+    test = np.tensordot(shares, [posterior.test for posterior in posteriors], 1)
+    held_out = np.tensordot(shares, [posterior.held_out for posterior in posteriors], 1)
+    sources = [posteriors[k].draws for k in rng.choice(len(posteriors), DRAWS, p=shares)]
+    return Posterior(test, held_out, [draws[k % len(draws)] for k, draws in enumerate(sources)])
 
 
-def _best(basis: Basis, x: Floats, targets: Floats) -> _Choice:
+def _likeliest_prior(basis: Basis, x: Floats, targets: Floats) -> _Prior:
     """The prior variances with the most evidence, the noise's variance being profiled out."""
     features, flat, n = basis(x), basis.flat, len(x)
     gram, pulls, total = features.T @ features, features.T @ targets, np.square(targets).sum(axis=0)
-    choices = []
+    priors = []
     for slope in (0.3, 10.0):
         own = gram[:flat, :flat] + np.eye(flat) / slope
         across = np.linalg.solve(own, np.hstack([gram[:flat, flat:], pulls[:flat]]))
         curved, fitted = np.hsplit(across, [len(gram) - flat])
         values, vectors = np.linalg.eigh(gram[flat:, flat:] - gram[flat:, :flat] @ curved)
-        values, left = (
-            values.clip(0),
-            np.square(vectors.T @ (pulls[flat:] - gram[flat:, :flat] @ fitted)),
-        )
-        unexplained, volume = (
-            total - (pulls[:flat] * fitted).sum(axis=0),
-            np.linalg.slogdet(slope * own)[1],
-        )
+        values = values.clip(0)
+        left = np.square(vectors.T @ (pulls[flat:] - gram[flat:, :flat] @ fitted))
+        unexplained = total - (pulls[:flat] * fitted).sum(axis=0)
+        volume = np.linalg.slogdet(slope * own)[1]
         for amplitude in _AMPLITUDES:
             residual = unexplained - (amplitude / (1 + amplitude * values)) @ left
             cost = n * np.log(np.maximum(residual, 1e-12 * total + 1e-300)).mean()
             evidence = -(cost + volume + np.log1p(amplitude * values).sum()) / 2
-            choices.append(_Choice(float(evidence), basis, slope, amplitude))
-    return max(choices, key=lambda choice: choice.evidence)
+            priors.append(_Prior(float(evidence), basis, slope, amplitude))
+    return max(priors, key=lambda prior: prior.evidence)
 
 
 def _regress(
-    choice: _Choice, x: Floats, y: Floats, x_test: Floats, rng: np.random.Generator
-) -> Belief:
-    features, at_test, centred = choice.features(x), choice.features(x_test), y - y.mean()
+    prior: _Prior, x: Floats, y: Floats, x_test: Floats, rng: np.random.Generator
+) -> Posterior:
+    features, at_test, centred = prior.features(x), prior.features(x_test), y - y.mean()
     root = np.linalg.cholesky(features.T @ features + np.eye(features.shape[1]))
     whitened = solve_triangular(root, features.T, lower=True, check_finite=False)
     pull = whitened @ centred
@@ -150,20 +147,20 @@ def _regress(
     curves = at_test @ solve_triangular(root.T, np.column_stack([pull, pull[:, None] + shakes]))
     held_out = y - residuals / (1 - np.vecdot(whitened.T, whitened.T))
     mean, *draws = y.mean() + curves.T
-    return Belief(mean, held_out, draws)
+    return Posterior(mean, held_out, draws)
 
 
 def _classify(
-    choice: _Choice, x: Floats, y: Integers, x_test: Floats, classes: int, rng: np.random.Generator
-) -> tuple[float, Belief]:
+    prior: _Prior, x: Floats, y: Integers, x_test: Floats, classes: int, rng: np.random.Generator
+) -> tuple[float, Posterior]:
     """Laplace's approximation for softmax regression, and its evidence."""
     curves = min(600 // classes, 60)
-    features, at_test = choice.features(x, curves), choice.features(x_test, curves)
+    features, at_test = prior.features(x, curves), prior.features(x_test, curves)
     # Scores that sum to zero over the classes have one dimension fewer, and treat all alike.
     contrasts = np.linalg.svd(np.eye(classes) - 1 / classes)[0][:, :-1]
     width, k, observed = features.shape[1], classes - 1, np.eye(classes)[y]
 
-    def posterior(weights: Floats) -> float:
+    def log_posterior(weights: Floats) -> float:
         logs = log_softmax(features @ weights.T @ contrasts.T, axis=1)
         return float(np.vdot(logs, observed) - np.vdot(weights, weights) / 2)
 
@@ -179,7 +176,7 @@ def _classify(
         factor = cho_factor(hessian.reshape(k * width, -1), check_finite=False)
         errors = observed @ contrasts - expected
         step = cho_solve(factor, (errors.T @ features - weights).ravel()).reshape(k, width)
-        while (reached := posterior(weights + step)) < value - 1e-9:
+        while (reached := log_posterior(weights + step)) < value - 1e-9:
             step /= 2
         weights, gain, value = weights + step, reached - value, reached
         if gain < 0.01:
@@ -191,7 +188,7 @@ def _classify(
 
     def plausibility(scale: float) -> float:
         """The variational bound of the approximation, narrowed by a scale."""
-        mean = np.mean([posterior(weights + scale * shake) for shake in shakes[:: DRAWS // 6]])
+        mean = np.mean([log_posterior(weights + scale * shake) for shake in shakes[:: DRAWS // 6]])
         return float(mean + k * width * np.log(scale))
 
     # Where classes separate cleanly the approximation is far too wide, and its draws misfit.
@@ -202,9 +199,8 @@ def _classify(
     for some in stretches(len(x), 500):
         spread = np.moveaxis(features[some] @ root, 0, 1)
         variances = spread @ spread.mT
-        moves = np.linalg.solve(
-            np.eye(k) - variances @ spreads[some], variances @ errors[some, :, None]
-        )
+        leverage = variances @ spreads[some]
+        moves = np.linalg.solve(np.eye(k) - leverage, variances @ errors[some, :, None])
         scores[some] -= moves[:, :, 0]
     evidence = value - float(np.log(factor[0].diagonal()).sum())
-    return evidence, Belief(np.mean(draws, axis=0), softmax(scores @ contrasts.T, axis=1), draws)
+    return evidence, Posterior(np.mean(draws, axis=0), softmax(scores @ contrasts.T, axis=1), draws)

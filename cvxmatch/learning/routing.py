@@ -6,7 +6,7 @@ import copy
 from typing import Any
 
 import sklearn
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.exceptions import UnsetMetadataPassedError
@@ -27,9 +27,8 @@ def fit_weighted(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
         return model.fit(X, y)
     keyword = _keyword(model)
     # Under routing, the user may have asked for weights in a pipeline's other steps too.
-    routed = keyword is None or (
-        keyword != WEIGHT and sklearn.get_config()["enable_metadata_routing"]
-    )
+    is_on = sklearn.get_config()["enable_metadata_routing"]
+    routed = keyword is None or (keyword != WEIGHT and is_on)
     with sklearn.config_context(enable_metadata_routing=routed):
         if keyword and not routed:
             return model.fit(X, y, **{keyword: weights})
@@ -79,7 +78,9 @@ def _request(estimator: Any, learner: bool) -> None:
         _request(part, learner and hasattr(part, "predict"))
     for method in ("fit", "score"):
         if setter := getattr(estimator, f"set_{method}_request", None):
-            asked = getattr(estimator._get_metadata_request(), method).requests.get(WEIGHT, ...)
+            # The base class gives an estimator's own requests, and not those that it passes on.
+            own = getattr(BaseEstimator.get_metadata_routing(estimator), method)
+            asked = own.requests.get(WEIGHT, ...)
             if asked is None:
                 setter(sample_weight=learner)
             elif learner and method == "fit" and asked not in (True, ...):

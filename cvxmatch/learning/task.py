@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from numbers import Integral
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
-from sklearn.base import clone, is_classifier
+from numpy.typing import ArrayLike
+from scipy.sparse import sparray, spmatrix
+from sklearn.base import BaseEstimator, clone, is_classifier
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -15,7 +17,14 @@ from ..core import checks
 from ..core.arrays import Array, Floats, Integers
 from ..core.errors import InputError
 from ..display.progress import track
+from ..tables.table import TableLike
 from .routing import check_reachable, fit_weighted
+
+# An estimator, or a function fit(X, y, weights) that returns a function predict(X).
+Fittable: TypeAlias = BaseEstimator | Callable[[Any, Array, Floats], Callable[[Any], ArrayLike]]
+Inputs: TypeAlias = "TableLike | sparray | spmatrix"
+TaskKind: TypeAlias = Literal["regression", "classification"]
+RandomState: TypeAlias = int | np.random.Generator | np.random.RandomState | None
 
 # A mean over this many test rows is far more exact than any estimate of the gain.
 MOST_TEST_ROWS = 20_000
@@ -38,9 +47,8 @@ class Learner:
             if weighted:
                 check_reachable(given)
             # Fits with and without weights share their luck, and a verdict can be reproduced.
-            unset = (
-                k for k, v in given.get_params().items() if k.endswith("random_state") and v is None
-            )
+            seeds = [name for name in given.get_params() if name.endswith("random_state")]
+            unset = [name for name in seeds if given.get_params()[name] is None]
             self.given = clone(given).set_params(**dict.fromkeys(unset, seed))
 
     def fit(self, X: Any, y: Array, weights: Floats | None) -> tuple[Callable[[Any], Any], Any]:
@@ -94,16 +102,12 @@ class Task:
         self._unweighted_folds: dict[int, Array] = {}
         predicted = np.ravel(self.learner.fit(X, labels, None)[0](X_test))
         if kind is not None:
-            classifies = (
-                checks.choice("task", kind, ("regression", "classification")) != "regression"
-            )
+            classifies = checks.choice("task", kind, get_args(TaskKind)) == "classification"
         elif self.learner.is_estimator:
             classifies = is_classifier(learner)
         else:
-            few = len(distinct := np.unique(labels)) <= _MOST_CLASSES
-            classifies = labels.dtype.kind not in "iuf" or (
-                few and bool(np.isin(predicted, distinct).all())
-            )
+            repeats = len(np.unique(labels)) <= _MOST_CLASSES and np.isin(predicted, labels).all()
+            classifies = labels.dtype.kind not in "iuf" or bool(repeats)
         self.classes = np.unique(labels) if classifies else None
         self.y, self.unweighted = self.coded(labels), self.coded(predicted, length(X_test))
 
@@ -124,14 +128,14 @@ class Task:
             )
         return np.asarray(np.searchsorted(self.classes, labels))
 
+    def decoded(self, y: Array) -> Array:
+        """Labels in the user's form."""
+        return y if self.classes is None else self.classes[y]
+
     def predictions(
-        self,
-        weights: Floats | None,
-        at: Sequence[Any],
-        y: Array | None = None,
-        rows: Integers | None = None,
-    ) -> list[Array]:
-        """Fit, with other labels or on some rows if those are given, and predict on each table."""
+        self, weights: Floats | None, at: Any, y: Array | None = None, rows: Integers | None = None
+    ) -> Array:
+        """Fit, with other labels or on some rows if those are given, and predict on a table."""
         X, y = self.X, self.y if y is None else y
         if rows is not None:
             X, y, weights = take(X, rows), y[rows], None if weights is None else weights[rows]
@@ -139,9 +143,8 @@ class Task:
             weights = weights / weights.mean() if weights.any() else None
         seen = y if weights is None else y[weights > 0]
         if self.classes is not None and (seen == seen[0]).all():
-            return [np.full(length(table), seen[0]) for table in at]
-        predict = self.learner.fit(X, y if self.classes is None else self.classes[y], weights)[0]
-        return [self.coded(predict(table), length(table)) for table in at]
+            return np.full(length(at), seen[0])
+        return self.coded(self.learner.fit(X, self.decoded(y), weights)[0](at), length(at))
 
     def losses(self, predicted: Array, truth: Array) -> Floats:
         """Squared or 0/1 errors. For classes, the truth may be rows × class probabilities."""
@@ -166,12 +169,10 @@ class Task:
         folds, predicted = self.folds(count), np.empty_like(self.y)
 
         def held_out(fold: tuple[Integers, Integers]) -> Array:
-            return self.predictions(weights, [take(self.X, fold[1])], rows=np.sort(fold[0]))[0]
+            return self.predictions(weights, take(self.X, fold[1]), rows=np.sort(fold[0]))
 
-        for (_, rows), values in zip(
-            folds, self.each(held_out, folds, "Cross-validating"), strict=True
-        ):
-            predicted[rows] = values
+        held = np.concatenate([rows for _, rows in folds])
+        predicted[held] = np.concatenate(self.each(held_out, folds, "Cross-validating"))
         if weights is None:
             self._unweighted_folds[count] = predicted
         return predicted

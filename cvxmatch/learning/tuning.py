@@ -2,40 +2,46 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeAlias
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from ..core import checks
 from ..core.arrays import Floats
 from ..core.errors import InfeasibleError, InputError
+from ..display.page import Block, Grid
 from ..display.progress import track
+from ..display.rows import MOST_ROWS, Gains, left_out
+from ..display.showing import Charts, Shown
 from ..matching.problem import Matching
 from ..matching.solution import MatchingSolution
 from ..tables.column import ORDERED
 from .encoding import as_table
-from .figures import TuningFigures
 from .gain import choose, unit_mean
-from .judges import Method
-from .task import Task, length
+from .judges import GainMethod
+from .task import Fittable, Inputs, RandomState, Task, TaskKind, length
 from .verdict import Verdict
 
-if TYPE_CHECKING:
-    import pandas as pd
+# Columns' names or terms, as `match` takes them.
+On: TypeAlias = Hashable | Sequence[Hashable]
 
 STRENGTHS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 BINS = (3, 5, 10)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Tuning(TuningFigures):
+class Tuning(Shown):
     """The best of several ways to weight, one of which is not to.
 
     Attributes:
         weights: The chosen weights, of mean 1; all 1 if no candidate is expected to help.
-        strength, bins, solution: What gave them, or None.
+        strength: The strength that gave them, or None.
+        bins: The number of bins that gave them, or None.
+        solution: Their `MatchingSolution`, or None.
         verdict: The verdict on the best candidate that does weight.
         table: Each candidate's `strength`, `bins`, `ess`, `gain` and `standard_error`, and whether
             it is `chosen`. The first row, of strength 0, is not weighting.
@@ -53,35 +59,85 @@ class Tuning(TuningFigures):
         """Whether weighting was chosen."""
         return self.solution is not None
 
+    def summary_blocks(self) -> list[Block]:
+        table, labels, note = self._best()
+        figures = table[["ess", "gain", "standard_error", "chosen"]].to_numpy()
+        rows = [
+            [label, f"{ess:,.0f}", f"{gain:.3g}", f"{error:.2g}", "chosen" if chosen else ""]
+            for label, (ess, gain, error, chosen) in zip(labels, figures, strict=True)
+        ]
+        grid = Grid(["candidate", "effective size", "gain", "standard error", ""], rows, note=note)
+        return [repr(self).splitlines()[0], *self.verdict.summary_blocks(), grid]
+
+    def _charts(self) -> Charts:
+        return {"gain": self._gain_chart}
+
+    def _gain_chart(self) -> Gains:
+        table, labels, note = self._best()
+        return Gains(
+            title="The gain from each way to weight",
+            note=note,
+            labels=labels,
+            gains=table["gain"].to_numpy(),
+            margins=2 * table["standard_error"].to_numpy(),
+            chosen=int(table["chosen"].to_numpy().argmax()),
+        )
+
+    def _best(self) -> tuple[pd.DataFrame, list[str], str]:
+        """As many of the best candidates as can be shown, their labels, and a note on the rest."""
+        ranked = self.table.sort_values(["chosen", "gain"], ascending=False)
+        table = ranked.head(MOST_ROWS).sort_index()
+        pairs = zip(table["bins"], table["strength"], strict=True)
+        labels = [f"{bins} bins, strength {s:g}" if s else "no weighting" for bins, s in pairs]
+        return table, labels, left_out(len(ranked) - len(table), "candidate", "the best")
+
     def __repr__(self) -> str:
         best = f"strength {self.strength:g} with {self.bins} bins" if self.helps else "no weighting"
         return f"The best of {len(self.table)} candidates is {best}.\n{self.verdict!r}"
 
 
 def tune(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    X_test: Any,
-    on: Any = None,
+    estimator: Fittable,
+    X: Inputs,
+    y: ArrayLike,
+    X_test: Inputs,
+    on: On | None = None,
     *,
     problem: Matching | None = None,
     strengths: Sequence[float] = STRENGTHS,
     bins: Sequence[int] = BINS,
-    method: str | Method = "auto",
-    random_state: Any = None,
+    method: str | GainMethod = "auto",
+    random_state: RandomState = None,
     n_jobs: int | None = None,
-    task: str | None = None,
+    task: TaskKind | None = None,
 ) -> Tuning:
     """Pick the strength and the number of bins with the most estimated gain, or no weighting.
 
+    All candidates share one surrogate, and infeasible ones are left out.
+
     Args:
+        estimator: A scikit-learn estimator, or a function `fit(X, y, weights)` that returns a
+            function `predict(X)`.
+        X: The training inputs.
+        y: Their labels.
+        X_test: The test inputs, in the same form as X.
         on: What to match. The default is every column of X, except text whose values rarely repeat.
         problem: A ready `Matching` in place of `on`: for columns that the learner does not see, or
             for another distance or bounds. Its strength and bins are what is varied.
+        strengths: The strengths to try. Infinity is hard matching.
+        bins: The numbers of bins to try.
+        method: How the gain is estimated, as for `should_weight`.
+        random_state: A seed or a generator, for the folds, the surrogate and an unseeded learner.
+        n_jobs: How many fits to run at once, as in scikit-learn.
+        task: "regression" or "classification". By default the learner shows which.
 
-    The other arguments are those of `should_weight`. All candidates share one surrogate, and
-    infeasible ones are left out.
+    Returns:
+        The choice, with its weights and a table of every candidate.
+
+    Raises:
+        InputError: The data or an option cannot be used, or weights cannot reach the learner.
+        InfeasibleError: Every candidate is infeasible.
+        ConvergenceError: A candidate could not be solved.
 
     >>> import cvxmatch as cm
     >>> from sklearn.linear_model import LinearRegression
@@ -90,8 +146,6 @@ def tune(
     >>> cm.tune(LinearRegression(), X, y, X_test, random_state=0).helps
     True
     """
-    import pandas as pd
-
     chosen = choose(method)
     if problem is not None and on is not None:
         raise InputError("Give tune either on or problem, not both.")
@@ -107,15 +161,12 @@ def tune(
     judge = chosen.judge(Task(estimator, X, y, X_test, task, random_state, n_jobs), weights[-1])
     verdicts = track(map(judge, weights), "Tuning", len(weights))
 
-    best = int(np.argmax([verdict.gain if verdict.helps else -np.inf for verdict in verdicts]))
+    best = max(range(len(verdicts)), key=lambda k: (verdicts[k].helps, verdicts[k].gain))
     helps = verdicts[best].helps
-    best = best if helps else int(np.argmax([verdict.gain for verdict in verdicts]))
-    rows = [(0.0, None, float(length(X)), 0.0, 0.0, not helps)] + [
-        (strength, count, solution.ess, verdict.gain, verdict.standard_error, helps and k == best)
-        for k, ((strength, count, solution), verdict) in enumerate(
-            zip(candidates, verdicts, strict=True)
-        )
-    ]
+    rows: list[tuple[Any, ...]] = [(0.0, None, float(length(X)), 0.0, 0.0, not helps)]
+    for k, (strength, count, solution) in enumerate(candidates):
+        gain, noise = verdicts[k].gain, verdicts[k].standard_error
+        rows.append((strength, count, solution.ess, gain, noise, helps and k == best))
     columns = ["strength", "bins", "ess", "gain", "standard_error", "chosen"]
     table = pd.DataFrame(rows, columns=columns).astype({"bins": "Int64"})
     if not helps:
@@ -156,20 +207,20 @@ def _candidates(
 
     Infeasible ones are left out, unless that is all of them.
     """
-    seen, refusal, solved = [], None, False
+    seen, refusal = [], None
     for count in sorted(bins):
-        binned, solution = problem.replace(bins=count), None
-        if (shape := [reading.levels for reading in binned._layout.readings]) in seen:
-            continue
-        seen.append(shape)
-        for strength in sorted(strengths):
-            posed = binned.replace(strength=strength)
+        binned, start = problem.replace(bins=count), None
+        for number, strength in enumerate(sorted(strengths)):
             try:
-                solution = posed.solve(start=None if posed._program.on_single_rows else solution)
+                solution = binned.replace(strength=strength).solve(start=start)
             except InfeasibleError as error:
                 refusal = error
                 break
-            solved = True
+            if number == 0:  # Where no term has bins, their number changes nothing.
+                if (levels := solution.balance()[["term", "level"]].to_csv()) in seen:
+                    break
+                seen.append(levels)
+            start = None if solution.method == "cvxpy" else solution
             yield float(strength), count, solution
-    if refusal is not None and not solved:
+    if refusal is not None and not seen:
         raise refusal

@@ -5,13 +5,18 @@ from __future__ import annotations
 import textwrap
 from dataclasses import dataclass
 
-from .figures import VerdictFigures
+import numpy as np
+
+from ..display.labels import short
+from ..display.page import Block
+from ..display.rows import Gains
+from ..display.showing import Charts, Shown
 
 ASSUMPTION = "This assumes that y depends on X in the same way in the training and the test data."
 
 
 @dataclass(frozen=True, repr=False)
-class Verdict(VerdictFigures):
+class Verdict(Shown):
     """Whether weights are expected to lower a learner's test error.
 
     Attributes:
@@ -21,8 +26,11 @@ class Verdict(VerdictFigures):
         error: The estimated test error without weights.
         method: The method that was asked for.
         trust: Under "auto", the surrogate's share in the estimate; cross-validation has the rest.
-        votes: For artificial targets, how many favoured weighting, out of `targets`.
-        match_benefit, sample_loss: For artificial targets, the paper's split of the gain.
+        votes: For artificial targets, how many favoured weighting.
+        targets: How many of them voted.
+        match_benefit: For artificial targets, what the paper's split of the gain owes to matching.
+        sample_loss: What it loses to the smaller effective sample.
+        assumption: What the estimate takes for granted.
     """
 
     helps: bool
@@ -54,6 +62,22 @@ class Verdict(VerdictFigures):
             return f"Too close to call; it leans {'toward' if self.helps else 'against'} weighting."
         return "Weight." if self.helps else "Do not weight."
 
+    def summary_blocks(self) -> list[Block]:
+        headline, *reasons = repr(self).splitlines()
+        return [headline, " ".join(reasons)]
+
+    def _charts(self) -> Charts:
+        return {"gain": self._gain_chart}
+
+    def _gain_chart(self) -> Gains:
+        return Gains(
+            title=self.headline,
+            note=f"Without weights the error is about {self.error:.3g}.",
+            labels=[short(self.method)],
+            gains=np.array([self.gain]),
+            margins=np.array([2 * self.standard_error]),
+        )
+
     def __bool__(self) -> bool:
         return self.helps
 
@@ -64,9 +88,8 @@ class Verdict(VerdictFigures):
             f"± {2 * self.standard_error:.2g}, from about {self.error:.3g}."
         ]
         if self.trust is not None:
-            words.append(
-                f"The surrogate counts for {self.trust:.0%}, and cross-validation for the rest."
-            )
+            share = f"{self.trust:.0%}"
+            words.append(f"The surrogate counts for {share}, and cross-validation for the rest.")
         if self.votes is not None:
             words.append(
                 f"{self.votes:,} of {self.targets:,} targets vote for weighting; the match benefit "

@@ -1,144 +1,266 @@
-"""Judging weights, whoever made them."""
+"""Judging weights, whoever made them: from the program, the weights, and some multipliers.
+
+None of them is believed. The statistics and the objective are summed from the very array that the
+user has, and the bound is worked out from the multipliers by weak duality.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.arrays import Floats
-from ..core.certificate import Certificate
+from ..core.arrays import Floats, stretches
+from ..core.blocks import Blocks
+from ..core.certificate import THE_BOUND, Certificate
+from ..core.methods import SolverResult
+from .design.design import Weighted
+from .distances import Distance
+from .lagrangian import Lagrangian
 from .program import Program
-from .responses import Link
-from .rows import Rows
+
+if TYPE_CHECKING:
+    from ..core.convex.form import ConePoint
+
+# Multipliers from a conic solver say nothing of a row whose error costs under this share of tol.
+_CONIC_RESOLUTION = 1e-4
 
 
 @dataclass(frozen=True)
-class Names:
-    """What to call a statistic, or a row, by its position."""
-
-    statistic: Callable[[int], str]
-    row: Callable[[int], str]
-
-
-@dataclass(frozen=True)
-class Bound:
-    """A value that no weights can beat, with what it says of the optimum.
+class Judgement:
+    """A certificate, with what was worked out on the way.
 
     Attributes:
-        prices: How fast the optimum rises with each statistic's target.
-        declared_prices: The same for each declared constraint that has sides.
-        ratios: The optimal ratios, where they are unique.
+        statistics: m under the weights.
+        values: The value of each variable in the declarations.
+        stray: The furthest that a ratio is from the one that the multipliers imply.
     """
 
-    value: float
-    basis: str
-    prices: Floats
-    ratios: Floats | None
-    declared_prices: Mapping[str, Floats] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Sums:
-    """What some ratios come to over a block of rows, summed afresh.
-
-    Attributes:
-        depth, height: Minus the lowest ratio, and the highest, each with its row.
-        stray: The furthest that a row is from its optimal ratio, where that is known, with its row.
-    """
-
+    certificate: Certificate
     statistics: Floats
-    distance: float
-    depth: tuple[float, int]
-    height: tuple[float, int]
-    stray: tuple[float, int]
+    values: Mapping[Any, Any]
+    lagrangian: Lagrangian
+    stray: float
 
-    @classmethod
-    def of(cls, rows: Rows, link: Link, ratios: Floats, optimal: Floats | None = None) -> Sums:
-        """Sum over a block."""
-        ratios = np.where(np.isnan(ratios), math.inf, ratios) if optimal is not None else ratios
-        low, high, stray = int(ratios.argmin()), int(ratios.argmax()), (0.0, 0)
-        if optimal is not None:
-            strays = np.nan_to_num(abs(ratios - optimal) / np.maximum(abs(ratios), 1), nan=math.inf)
-            stray = float(strays.max()), int(strays.argmax())
-        outside = ratios[low] < link.lower or ratios[high] > link.upper
-        distance = link.total(rows, ratios.clip(*link.distance.domain) if outside else ratios)
-        return cls(rows.sums(ratios), distance, (-ratios[low], low), (ratios[high], high), stray)
 
-    def __add__(self, other: Sums) -> Sums:
-        return Sums(
+@dataclass
+class _Sums:
+    """What weights come to over some rows.
+
+    Attributes:
+        distance: Σ p φ(r).
+        conjugate: Σ p φ*(u).
+        size: Σ p |r|.
+        stray: The furthest that a ratio is from the one that the multipliers imply, with its row.
+        misses: The worst miss of each requirement on single rows, with its name.
+    """
+
+    statistics: Any = 0.0
+    distance: float = 0.0
+    conjugate: float = 0.0
+    size: float = 0.0
+    stray: tuple[float, str] = (0.0, "")
+    misses: list[tuple[str, float]] = field(default_factory=list)
+
+    def __add__(self, other: _Sums) -> _Sums:
+        return _Sums(
             self.statistics + other.statistics,
             self.distance + other.distance,
-            max(self.depth, other.depth),
-            max(self.height, other.height),
+            self.conjugate + other.conjugate,
+            self.size + other.size,
             max(self.stray, other.stray),
+            self.misses + other.misses,
         )
 
 
-class Audit:
-    """A candidate's objective, and how far it misses each constraint.
+def certify(
+    program: Program,
+    weighted: Blocks[Weighted],
+    result: SolverResult,
+    tol: float,
+    witness: ConePoint | None = None,
+) -> Judgement:
+    """Judge weights against the bound that a result's multipliers give.
 
-    Attributes:
-        misses: The worst relative miss of each kind, with its name. Names may repeat.
-        values: The value of each variable and parameter in the declarations.
+    Args:
+        witness: Values for the user's own variables, in place of the result's.
     """
+    lagrangian, form = Lagrangian.of(program, result), program.form
+    rows = _RowCheck(
+        distance=program.distance,
+        bounds=(program.lower, program.upper),
+        total=program.normalisation.total,
+        mean=program.normalisation.mean,
+        multipliers=lagrangian.multipliers,
+        row_scores=lagrangian.row_scores,
+        resolution=_CONIC_RESOLUTION * tol if form else 0.0,
+    )
+    with np.errstate(all="ignore"):
+        sums = weighted.reduce(rows.sums)
+        statistics, soft = sums.statistics, program.penalty(sums.statistics)
+        missed = program.miss(statistics)
+        relative = np.nan_to_num(missed / program.scale, nan=math.inf, posinf=math.inf)
+        misses = [*sums.misses, (program.label(int(relative.argmax())), float(relative.max()))]
+        # A candidate that misses a requirement slightly may gain or lose this much by it.
+        explained = float(abs(lagrangian.prices * program.active) @ missed)
+        objective, values, penalty_scale = sums.distance + soft, {}, 0.0
+        if form is not None and lagrangian.plane is not None and np.isfinite(statistics).all():
+            from ..core.convex.violations import violations
 
-    def __init__(
-        self,
-        program: Program,
-        sums: Sums,
-        names: Names,
-        weights: Floats | None = None,
-        values: Mapping[int, Any] | None = None,
-        total: float = 1.0,
-    ) -> None:
-        """`values` suggests values for users' own variables; otherwise the best are found."""
-        self.program, self.names, self.stray = program, names, sums.stray
-        self.statistics, self.distance = sums.statistics, sums.distance
-        relative = program.miss(self.statistics) / program.scale
-        self.misses = [(names.statistic(int(relative.argmax())), float(relative.max()))]
-        for side, bound, (reached, row) in (
-            ("lower", -program.lower, sums.depth),
-            ("upper", program.upper, sums.height),
-        ):
-            if reached > bound:
-                name = f"the {side} bound at {names.row(row)}"
-                self.misses.append((name, (reached - bound) / max(abs(bound), 1)))
-        self.objective = self.distance + program.penalty(self.statistics)
-        self.values: dict[int, Any] = {}
-        self._violations: dict[str, Floats] = {}
-        if (declarations := program.declarations) is not None:
-            declared = declarations.declared
-            known = declarations.known(self.statistics, weights, total)
-            self.values = declared.complete(known) if values is None else {**values, **known}
-            self._violations, misses, penalty = declared.judge(self.values)
-            self.misses += (misses | declarations.row_misses(self.values, total)).items()
-            self.objective += penalty
+            weights = weighted.only.weights if weighted.only else None
+            values = program.values(statistics, weights)
+            units = _units(program, statistics, weights)
+            values |= form.users_values(witness or result.cone_point)
+            declared = violations(form, values, units)
+            misses += declared.worst
+            objective, penalty_scale = objective + declared.penalty, declared.penalty_scale
+            for one, price, miss in zip(
+                form.declarations.requirements,
+                lagrangian.plane.prices,
+                declared.misses,
+                strict=True,
+            ):
+                cost = float(np.vdot(abs(price), miss))
+                # What a user's own variable saves by missing its definition is no saving at all.
+                if cost < math.inf and any(v not in form.own for v in one.expression.variables()):
+                    objective += cost
+                explained += cost
 
-    def certify(self, bound: Bound, tol: float) -> Certificate:
-        """Compare the candidate with a lower bound.
+        bound, proved = lagrangian.constant - sums.conjugate, True
+        if program.distance is None:
+            reached, tilt = lagrangian.reach()
+            bound, proved = bound - reached - tilt * max(sums.size, 1), not tilt
+        proved = proved and (lagrangian.plane is None or lagrangian.plane.proved)
+        bound -= 1e-15 * abs(lagrangian.multipliers * ~program.zeroed) @ abs(statistics)
+        bound = float(bound) if math.isfinite(bound) else -math.inf
 
-        The gap alone would pass a few wrong rows among a million, so each row is also compared
-        with its optimal weight.
-        """
-        program = self.program
-        worst, miss = max(self.misses, key=lambda named: named[1])
-        violation = float(miss)
-        # A candidate that misses a target slightly may gain or lose this much by it.
-        explained = abs(bound.prices * program.movable) @ program.miss(self.statistics)
-        for name, price in bound.declared_prices.items():
-            explained += np.sum(abs(price) * np.minimum(self._violations[name], 1e100))
-        gap = self.objective - bound.value
-        optimal = bool(gap - explained <= tol * max(abs(self.distance), 0.01))
-        if violation <= tol and not optimal:
-            worst = "the objective"
-        if self.stray[0] > math.sqrt(tol):
-            optimal = False
-            worst = self.names.row(self.stray[1]) if violation <= tol else worst
-        feasible = violation <= tol
-        return Certificate(
-            feasible, optimal, violation, self.objective, bound.value, worst, tol, bound.basis
+    if program.distance:
+        # A steep penalty must not hide errors in the distance, so it counts by its size here.
+        steepness = max(
+            min(penalty_scale, abs(objective - sums.distance - soft)), penalty_scale / 1e4
         )
+        unit, scale = 1.0, max(sums.distance, 0.01, steepness)
+    else:
+        scale = penalty_scale + soft + program.penalty(program.target + program.scale / 10)
+        unit = scale = scale or (form.penalty_unit if form else 0) or 1.0
+    explained = min(explained, tol * (unit + 4 * (scale + soft)))
+    allowed = tol * scale + explained + 1e-14 * abs(objective)
+
+    worst, violation = max(misses, key=lambda miss: miss[1])
+    feasible, gap = violation <= tol, objective - bound
+    # The gap alone would pass a few wrong rows among a million.
+    optimal = abs(gap) <= allowed < math.inf and sums.stray[0] <= math.sqrt(tol)
+    if feasible and (gap < -allowed or bound == -math.inf):
+        worst, proved = THE_BOUND, False
+    elif feasible and not optimal:
+        worst = sums.stray[1] if sums.stray[0] > math.sqrt(tol) else "the objective"
+    certificate = Certificate(
+        feasible=feasible,
+        optimal=bool(optimal),
+        violation=violation,
+        objective=objective,
+        lower_bound=bound if proved else -math.inf,
+        worst=worst,
+        tol=tol,
+        basis=_basis(result, proved),
+        proved=proved,
+    )
+    return Judgement(certificate, statistics, values, lagrangian, sums.stray[0])
+
+
+def _basis(result: SolverResult, proved: bool) -> str:
+    source = f", from the multipliers of a conic solve by {result.solver}" if result.solver else ""
+    return ("weak duality" if proved else "the optimality conditions") + source
+
+
+def _units(program: Program, statistics: Floats, weights: Floats | None) -> dict[Any, Floats]:
+    """What counts as a whole move of each variable: a share, a mean's spread, or a weight."""
+    shares = np.maximum(program.design.base_sums, abs(statistics))
+    units = program.values(np.where(program.is_share, shares, program.scale), weights)
+    for variable, span in program.places.items():
+        if span is None and program.form is not None:
+            units[variable] = np.maximum(program.form.own[variable].centre, abs(units[variable]))
+    return units
+
+
+@dataclass(frozen=True, kw_only=True)
+class _RowCheck:
+    """The part of the work that visits the rows. It holds none, so it can travel to them."""
+
+    distance: Distance | None
+    bounds: tuple[float, float]
+    total: float
+    mean: float
+    multipliers: Floats
+    row_scores: Floats | None
+    resolution: float
+
+    @np.errstate(all="ignore")
+    def sums(self, weighted: Weighted) -> _Sums:
+        """Sum over one block."""
+        block, weights, kept = weighted
+        sums, name = _Sums(), partial(_row_name, kept)
+        if kept is not None:
+            others = np.nan_to_num(abs(weights), nan=math.inf)
+            others[kept], weights = 0, weights[kept]
+            sums.misses.append(
+                (f"row {others.argmax()}, whose base weight is 0", others.max() / self.mean)
+            )
+        if block is None:
+            return sums
+        # Weights that are the same throughout each cell are summed on the cells.
+        ratios = None
+        if block.cells and self.row_scores is None:
+            ratios = block.cells.common(weights, block.base)
+        if block.cells and ratios is not None:
+            block, name = block.cells.block, partial(_cell_name, name, block.cells)
+        else:
+            ratios = weights if block.base is None else weights / block.base
+        if (factor := self.total * block.unit) != 1:
+            ratios = ratios / factor
+
+        sums.statistics = block.sums(ratios)
+        low, high = int(ratios.argmin()), int(ratios.argmax())
+        if not np.isfinite(ratios[[low, high]]).all():
+            row = int(np.isfinite(ratios).argmin())
+            sums.misses.append((f"{name(row)}, whose weight is missing or infinite", math.inf))
+        for side, bound, row, sign in (
+            ("lower", self.bounds[0], low, -1),
+            ("upper", self.bounds[1], high, 1),
+        ):
+            if (over := sign * (ratios[row] - bound)) > 0:
+                sums.misses.append((f"the {side} bound at {name(row)}", over / max(abs(bound), 1)))
+                ratios = ratios.clip(*self.distance.domain) if self.distance else ratios
+        if self.distance is None:
+            sums.size = block.total(abs(ratios))
+            return sums
+
+        scores = block.scores(self.multipliers)
+        if self.row_scores is not None:
+            scores += self.row_scores
+        for some in stretches(block.n):
+            conjugates, implied = self.distance.conjugate(scores[some], *self.bounds)
+            sums.conjugate += block.total(conjugates, some)
+            sums.distance += block.total(self.distance.value(ratios[some]), some)
+            strays = abs(implied - ratios[some])
+            if not strays.max() <= 1e-9:
+                strays = np.nan_to_num(strays / np.maximum(abs(ratios[some]), 1), nan=math.inf)
+                if self.resolution:
+                    masses = block.unit * (1 if block.base is None else block.base[some])
+                    strays[masses * strays**2 <= self.resolution] = 0
+                row = int(strays.argmax())
+                if strays[row] > sums.stray[0]:
+                    sums.stray = float(strays[row]), name(some.start + row)
+        return sums
+
+
+def _row_name(kept: Any, row: int) -> str:
+    return f"row {row if kept is None else kept[row]}"
+
+
+def _cell_name(name: Any, cells: Any, cell: int) -> str:
+    return str(name(cells.first_row(cell)))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -36,23 +35,89 @@ class Distance(ABC):
 
     @abstractmethod
     def cvxpy(self, ratios: cp.Expression) -> cp.Expression:
-        """φ(r) for each ratio, as a convex CVXPY expression."""
+        """The form for CVXPY.
+
+        Args:
+            ratios: r for each row.
+
+        Returns:
+            φ(r) for each, as a convex expression.
+        """
 
     @abstractmethod
     def value(self, ratios: Floats) -> Floats:
-        """φ(r) for each ratio."""
+        """The form for NumPy.
+
+        Args:
+            ratios: r for each row.
+
+        Returns:
+            φ(r) for each.
+        """
 
     @abstractmethod
     def ratio(self, scores: Floats) -> Floats:
-        """The r at which φ′(r) equals each score; infinity where no r has so steep a slope."""
+        """The inverse of φ′.
+
+        Args:
+            scores: u for each row.
+
+        Returns:
+            The r at which φ′(r) = u; infinity where no r has so steep a slope.
+        """
 
     @abstractmethod
     def slope(self, ratios: Floats) -> Floats:
-        """How fast each ratio grows with its score: 1 / φ″(r)."""
+        """How fast a ratio grows with its score.
+
+        Args:
+            ratios: r for each row.
+
+        Returns:
+            1 / φ″(r) for each.
+        """
 
     def between(self, lower: float, upper: float) -> Distance:
-        """The distance to use with these bounds on the ratios."""
+        """Adapt to a problem's bounds, as the logit distance does.
+
+        Args:
+            lower: The least ratio allowed.
+            upper: The greatest.
+
+        Returns:
+            The distance to use. By default, this one.
+        """
         return self
+
+    def conjugate(self, scores: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
+        """φ*(u), the greatest u r − φ(r) within some bounds, on which every lower bound rests.
+
+        `ratio` only proposes where the greatest is. That is believed if no neighbour is better,
+        which is enough because u r − φ(r) is concave.
+
+        Args:
+            scores: u for each row.
+            lower: The least ratio allowed.
+            upper: The greatest.
+
+        Returns:
+            φ*(u), and the ratios that attain it.
+
+        Raises:
+            InputError: `ratio` and `value` disagree.
+        """
+        ratios = self.ratio(scores).clip(lower, upper)
+        values = self.value(ratios)
+        rounding = 1e-14 * (1 + abs(values) + abs(ratios) * (1 + abs(scores)))
+        for step in (1e-6 * ratios, -1e-6 * ratios, 1e-6, -1e-6):
+            beside = (ratios + step).clip(lower, upper)
+            gains = scores * (beside - ratios) - (self.value(beside) - values)
+            if (wrong := gains > rounding).any():
+                raise InputError(
+                    f"The distance {self.name!r} breaks the rule that ratio inverts the derivative "
+                    f"of value, at the score {scores[wrong.argmax()]:.6g}."
+                )
+        return scores * ratios - values, ratios
 
 
 @dataclass(frozen=True)
@@ -72,6 +137,10 @@ class Quadratic(Distance):
 
     def slope(self, ratios: Floats) -> Floats:
         return np.ones_like(ratios)
+
+    def conjugate(self, scores: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
+        ratios = (1 + scores).clip(lower, upper)
+        return scores * ratios - self.value(ratios), ratios
 
 
 @dataclass(frozen=True)
@@ -93,6 +162,11 @@ class Entropy(Distance):
 
     def slope(self, ratios: Floats) -> Floats:
         return ratios
+
+    def conjugate(self, scores: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
+        logs = scores.clip(math.log(lower) if lower else -math.inf, math.log(upper))
+        ratios = np.exp(logs)
+        return ratios * (scores - logs + 1) - 1, ratios
 
 
 @dataclass(frozen=True)
@@ -148,60 +222,44 @@ def _x_log_x(x: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Written(Distance):
-    """A distance that has only a CVXPY form, or none at all. Only method="cvxpy" can use it.
+class Link:
+    """From a row's score u = Fᵀμ to its best ratio, r = clip((φ′)⁻¹(u), lower, upper)."""
 
-    The function returns a value for each ratio, to be averaged, or a scalar that is used as it is.
-    """
+    distance: Distance
+    lower: float
+    upper: float
 
-    function: Callable[[cp.Expression], cp.Expression] | None
+    def ratios(self, scores: Floats) -> Floats:
+        """r for each score."""
+        with np.errstate(all="ignore"):
+            ratios = self.distance.ratio(scores)
+        for bound, limit in (self.lower, np.maximum), (self.upper, np.minimum):
+            if math.isfinite(bound):
+                limit(ratios, bound, out=ratios)
+        return ratios
 
     @property
-    def name(self) -> str:
-        return "no" if self.function is None else "the user's"
-
-    def cvxpy(self, ratios: cp.Expression) -> cp.Expression:
-        import cvxpy as cp
-
-        written = cp.Constant(0.0) if self.function is None else self.function(ratios)
-        if not isinstance(written, cp.Expression) or written.shape not in ((), ratios.shape):
-            raise InputError("A distance must return a CVXPY scalar, or a value for each ratio.")
-        if not written.is_convex():
-            raise InputError("The distance is not convex by CVXPY's rules (DCP).")
-        if {v.id for v in written.variables()} - {v.id for v in ratios.variables()}:
-            raise InputError("A distance may use only the ratios. Put other variables in penalize.")
-        if any(parameter.value is None for parameter in written.parameters()):
-            raise InputError("A parameter of the distance has no value. Set its .value.")
-        return written
-
-    def value(self, ratios: Floats) -> Floats:
-        import cvxpy as cp
-
-        return np.broadcast_to(self.cvxpy(cp.Constant(ratios)).value, ratios.shape)
-
-    def ratio(self, scores: Floats) -> Floats:
-        raise InputError("This needs a cm.Distance: a CVXPY function has no closed-form weights.")
-
-    def slope(self, ratios: Floats) -> Floats:
-        return self.ratio(ratios)
+    def clips(self) -> bool:
+        """Whether the bounds are tighter than the distance's own domain."""
+        return (self.lower, self.upper) != self.distance.domain
 
 
 DISTANCES: dict[str, Distance] = {"quadratic": Quadratic(), "entropy": Entropy(), "logit": Logit()}
 
 
-def choose(distance: Any, lower: float, upper: float) -> Distance:
-    """The distance that a user's option stands for."""
+def choose(distance: Any, lower: float, upper: float) -> Distance | None:
+    """The distance that a user's option stands for. A CVXPY function is a penalty instead."""
     if isinstance(distance, type) and issubclass(distance, Distance):
         distance = distance()
     if isinstance(distance, Distance):
         return _checked(distance.between(lower, upper))
     if distance is None or callable(distance):
-        return Written(distance)
+        return None
     return DISTANCES[checks.choice("distance", distance, DISTANCES)].between(lower, upper)
 
 
 def _checked(distance: Distance) -> Distance:
-    """Refuse a distance whose forms disagree, since the certificate's bound rests on them."""
+    """Refuse a distance whose forms disagree at a few scores, before any work is spent."""
     scores, step = np.array([-3, -1, -0.3, -0.1, 0, 0.1, 0.3, 0.6, 3]), 1e-6
     with np.errstate(all="ignore"):
         ratios = distance.ratio(scores)

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ..core import checks
 from ..core.arrays import Floats
+from ..core.control import Control
 from ..core.errors import InputError
-from ..tables.features import finite
 from ..tables.partitioned import PartitionedTable
 from ..tables.table import Table
-from .distances import Written
-from .passes import Pass
+from .design.design import Design, encode
+from .program import Program
 from .solvers.curvature import curvature_at
-from .weigher import Weigher
-
-if TYPE_CHECKING:
-    from .solution import MatchingSolution
+from .solvers.dual_function import DualPoint
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,7 +37,15 @@ class Estimate:
         )
 
 
-def estimate(solution: MatchingSolution, column: Any, cluster: Any, confidence: float) -> Estimate:
+def estimate(
+    program: Program,
+    multipliers: Floats,
+    weights: Floats,
+    target: object,
+    column: Any,
+    cluster: Any,
+    confidence: float,
+) -> Estimate:
     """See `MatchingSolution.estimate`.
 
     To first order the mean's error is Σ w e / W + Bᵀ(ν − E ν), where B and e are the coefficients
@@ -49,24 +54,24 @@ def estimate(solution: MatchingSolution, column: Any, cluster: Any, confidence: 
     """
     from scipy.stats import t
 
-    _check_covered(solution)
     if checks.amount("confidence", confidence) >= 1:
         raise InputError(f"confidence must lie between 0 and 1, not {confidence!r}.")
-    problem = solution.problem
-    program, train, target = problem._row_program, problem._source.train, problem._source.target
-    values = finite(train, train.column(column, "The values"))
-    shares = train.keep(solution.weights) / solution.weights.sum()
+    train, rows = program.design.table, program.design.rows
+    values = train.finite(train.column(column, "The values"))
+    shares = train.keep(weights) / weights.sum()
     mean = float(shares @ values)
 
-    point, rows = Pass(program, solution._scores()), program.rows
-    curvature = curvature_at(point, 1e-10)
-    right = point.responses.reduce(
+    point = DualPoint(
+        replace(program, design=Design(train, program.design.terms, rows, merge=False)), multipliers
+    )
+    curvature = curvature_at(point, Control(), 1e-10)
+    right = point.passes.reduce(
         lambda r: rows.sums((values - mean) * (1 if r.slopes is None else r.slopes))
     )
-    coefficients = curvature.solve(program.movable, right, 1e-11 * rows.base_squares)
+    coefficients = curvature.solve(program.active, right, 1e-11 * rows.base_squares)
     used = np.count_nonzero(shares)
     fitted = 1 + sum(
-        max(program.movable[s].sum() - program.is_share[s.start], 0) for s in rows.spans
+        max(program.active[s].sum() - program.is_share[s.start], 0) for s in rows.spans
     )
     if used <= fitted:
         raise InputError(f"{used} weighted rows leave no residuals after {fitted} statistics.")
@@ -74,10 +79,10 @@ def estimate(solution: MatchingSolution, column: Any, cluster: Any, confidence: 
     variance, groups = _variance(errors, train, cluster)
     variance *= (used - 1) / (used - fitted)
 
-    if isinstance(target, Table) and problem._layout.matched:
+    if isinstance(target, Table) and program.design.terms:
         if isinstance(target, PartitionedTable):
             raise target.refusal("The standard error that a target adds")
-        predicted = Weigher(problem, coefficients).rows(target).scores(coefficients)
+        predicted = encode(program.design.terms, target).scores(coefficients)
         masses = np.ones(len(target)) if target.weights is None else target.weights
         errors = masses / masses.sum() * (predicted - np.average(predicted, weights=masses))
         shared = isinstance(cluster, str | int) and cluster in target.names
@@ -99,17 +104,15 @@ def _variance(errors: Floats, table: Table, cluster: Any) -> tuple[float, int]:
     return float(len(errors) * errors.var(ddof=1)), len(errors)
 
 
-def _check_covered(solution: MatchingSolution) -> None:
+def check_covered(program: Program) -> None:
     """With a mismatch left on purpose, the mean has a bias that no standard error shows."""
-    program, layout = solution.problem._program, solution.problem._layout
     loose = (program.softness > 0) | (program.band > 0)
-    declared = program.declarations.declared if program.declarations else None
-    if declared and (declared.constraints or declared.penalties):
-        cause = "declared constraints or penalties"
-    elif isinstance(program.distance, Written):
+    if program.distance is None:
         cause = "a distance that is not a cm.Distance"
+    elif program.form is not None:
+        cause = "declared constraints or penalties"
     elif loose.any():
-        name = next(reading.name for reading, part in layout.split(loose) if part.any())
+        name = next(term.name for term, part in program.split(loose) if part.any())
         cause = f"the {'soft' if program.softness[loose.argmax()] else 'banded'} term {name!r}"
     else:
         return

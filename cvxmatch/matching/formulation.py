@@ -1,67 +1,58 @@
-"""Matching in CVXPY, with one variable for each row.
+"""Matching in CVXPY, with one variable for each observation.
 
-With masses p that sum to 1, ratios r = weight / base weight, and statistics m = F (p r):
+With masses p that sum to 1, ratios r = weight / base weight, and for each term m = F (p r):
 
-    minimise    Σ_i p_i φ(r_i)  +  Σ_soft (precision / 2) ‖m − ν‖²  +  declared penalties
-    subject to  m = ν for hard terms,  |m − ν| ≤ within for banded ones,
-                Σ p r = 1,  lower ≤ r ≤ upper,  declared constraints.
+    minimise    Σ_i p_i φ(r_i)  +  Σ_soft (precision / 2) ‖m − ν‖²
+    subject to  m = ν for hard terms,  |m − ν| ≤ within for banded ones,  lower ≤ r ≤ upper.
 
-A term has the target ν, and its precision is its strength times its number of levels. F has a line
-for each statistic: the indicator of a level, or a standardised column.
+F has a row for each statistic: the indicator of a level, or a standardised column. The total,
+Σ p r = 1, is a hard term whose F is all ones.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
 
-from .matrix import term_matrices
-from .program import Program
+from ..core.arrays import Floats
 
 
-def formulate(program: Program, names: Sequence[str], ratios: cp.Variable) -> cp.Problem:
-    """The problem above, with a name for each term.
+class TermArrays(NamedTuple):
+    """A term's F and ν. It is banded if it has `within`, soft if it has `precision`, else hard."""
 
-    The constraints begin with the terms' and the total's, and end with the declared ones.
-    """
-    masses = program.rows.masses
-    if program.shut.any() and program.distance.domain[0] == 0:
-        # A target of zero holds its rows at the edge of φ's domain, where conic solvers stall.
-        shut = program.shut_rows()
-        objective = masses[~shut] @ program.distance.cvxpy(ratios[~shut]) if not shut.all() else 0
-        objective += masses[shut].sum() * program.distance.value(np.zeros(1))[0]
-        held = [(ratios[shut] == 0).set_label("the rows whose target is zero")]
-    else:
-        distance = program.distance.cvxpy(ratios)
-        objective, held = masses @ distance if distance.shape else distance, []
+    name: str
+    F: Any
+    target: Floats
+    within: Any = None
+    precision: Floats | None = None
+
+
+def formulate(
+    ratios: cp.Expression,
+    masses: Floats,
+    terms: Sequence[TermArrays],
+    phi: Callable[[cp.Expression], cp.Expression] | None,
+    bounds: tuple[float, float],
+) -> cp.Problem:
+    """The problem above. Its constraints are labelled, and the terms' come first, in order."""
+    objective = masses @ phi(ratios) if phi else 0
     constraints = []
+    for name, F, target, within, precision in terms:
+        miss = F @ cp.multiply(masses, ratios) - target
+        if precision is not None:
+            objective += cp.sum_squares(cp.multiply(np.sqrt(precision / 2), miss))
+        elif within is not None:
+            constraints.append((cp.vstack([miss - within, -miss - within]) <= 0).set_label(name))
+        else:
+            constraints.append((miss == 0).set_label(name))
 
-    statistics = [lines.multiply(masses) @ ratios for lines in term_matrices(program.rows)]
-    for name, span, m in zip(names, program.rows.spans, statistics, strict=True):
-        target, precision, within = program.target[span], *program.terms_of(span)
-        if within:
-            constraints.append((cp.hstack([m - target, target - m]) <= within).set_label(name))
-        elif precision == float("inf"):
-            constraints.append((m == target).set_label(name))
-        elif precision:
-            objective += precision / 2 * cp.sum_squares(m - target)
-
-    lower, upper = program.bounds
-    if program.hard[0]:
-        constraints.append((masses @ ratios == 1).set_label("the total"))
-    constraints += held
-    if lower > program.distance.domain[0]:
+    lower, upper = bounds
+    if lower > -math.inf:
         constraints.append((ratios >= lower).set_label("the lower bound"))
-    if upper < program.distance.domain[1]:
+    if upper < math.inf:
         constraints.append((ratios <= upper).set_label("the upper bound"))
-
-    if (declarations := program.declarations) is not None:
-        for variable, span in declarations.spans:
-            m = statistics[program.rows.spans.index(span)]
-            constraints.append((variable == m).set_label(f"the definition of {variable.name()}"))
-        constraints += declarations.declared.labelled()
-        objective += declarations.declared.penalty
-
     return cp.Problem(cp.Minimize(objective), constraints)

@@ -4,34 +4,61 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Collection
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..core import checks
+from ..core import checks, methods
+from ..core.arrays import Floats
 from ..core.certificate import TOL, Certificate
-from ..tables.partitioned import PartitionedTable
+from ..core.control import Control
+from ..core.errors import InputError
+from ..tables.table import ColumnLike, Table, TableLike
+from ..tables.term import Term
 from ..tables.terms import MOST_BINS
-from . import distances, routes, solving
-from .layout import Layout
-from .program import Program
+from . import distances, solving
+from .constraints.expressions import Expressions
+from .design.tables import TablePair
+from .distances import Distance
+from .infeasibility.conflicts import diagnose
+from .infeasibility.overlap import check_overlap
+from .program import Normalisation, Program
 from .solution import MatchingSolution
-from .source import Source
-from .vocabulary import Vocabulary
-from .weighting import Weighting
+from .solvers.registry import METHODS
 
 if TYPE_CHECKING:
     import cvxpy as cp
+    import scipy.sparse as sp
 
-    from ..core.declared import Declared
-    from .matrix import Arrays
+    from ..core.convex.declarations import Declarations
+
+Target: TypeAlias = "TableLike | Mapping[Any, object]"
+On: TypeAlias = Iterable[Term | Hashable] | Term | Hashable | None
+DistanceLike: TypeAlias = "str | Distance | Callable[[cp.Expression], cp.Expression] | None"
+Bounds: TypeAlias = tuple[float | None, float | None] | None
 
 _DATA_OPTIONS = ("train", "target", "on", "bins", "base_weights", "target_weights")
+_OTHER_OPTIONS = ("strength", "distance", "bounds", "total")
 
 
-class Matching(Vocabulary):
+class Arrays(NamedTuple):
+    """A problem's data. Weights w that sum to W = Σ b have the statistics m = F w / W.
+
+    Attributes:
+        F: A row for each statistic, in the order of `balance()`, and a column for each observation.
+        nu: The targets; means are standardised, as F is. Statistics that only declarations use
+            come last, with the target NaN.
+        b: The base weights, rescaled to the total.
+    """
+
+    F: sp.csr_array
+    nu: Floats
+    b: Floats
+
+
+class Matching(Expressions):
     """The weights nearest the base weights under which a training table matches a target.
 
         minimise    mean φ(weight / base weight)  +  Σ_soft (strength · T / 2) ‖m − ν‖²
@@ -51,9 +78,12 @@ class Matching(Vocabulary):
         distance: "quadratic", "entropy", "logit" or a `Distance`; or, for method="cvxpy", a
             function from the ratios to a CVXPY expression, or None.
         bounds: On weight ÷ base weight. Either end, or the pair, may be None.
-        base_weights: A column name or an array.
+        base_weights: A column's name, or a value for each row.
         target_weights: The same, for a target table.
         total: What the weights sum to; by default, what the base weights do. "free" drops it.
+
+    Raises:
+        InputError: The data or an option cannot be used as given.
 
     >>> import cvxmatch as cm
     >>> problem = cm.Matching([["a"], ["a"], ["b"]], {0: {"a": 1, "b": 1}}, base_weights=[1, 4, 5])
@@ -64,41 +94,57 @@ class Matching(Vocabulary):
         González and Abu-Mostafa (2014), Four Results in Matching Data Distributions, §2 and §3.
     """
 
+    @checks.known_options
     def __init__(
         self,
-        train: Any,
-        target: Any,
-        on: Any = None,
+        train: TableLike,
+        target: Target,
+        on: On = None,
         *,
         bins: int = 10,
         strength: float | None = None,
-        distance: Any = "quadratic",
-        bounds: tuple[float | None, float | None] | None = (0, None),
-        base_weights: Any = None,
-        target_weights: Any = None,
-        total: float | str | None = None,
-        **unknown: Any,
+        distance: DistanceLike = "quadratic",
+        bounds: Bounds = (0, None),
+        base_weights: ColumnLike | None = None,
+        target_weights: ColumnLike | None = None,
+        total: float | Literal["free"] | None = None,
     ) -> None:
-        options = {
-            name: value for name, value in locals().items() if name not in ("self", "unknown")
-        }
-        checks.no_other(unknown, options, "Matching")
-        self._options = options
-        self._declared: Declared | None = None
+        given = locals()
+        self._options = {name: given[name] for name in (*_DATA_OPTIONS, *_OTHER_OPTIONS)}
+        self._declarations: Declarations | None = None
         self._read()
         self._pose()
 
-    def replace(self, **changes: Any) -> Matching:
-        """A new problem with some arguments changed. The tables are read again only if need be."""
+    def replace(self, **changes: object) -> Matching:
+        """Change some arguments. The tables are read again only if need be.
+
+        Args:
+            changes: Any of the arguments of `Matching`.
+
+        Returns:
+            A new problem, with the same declarations.
+
+        Raises:
+            InputError: The data or an option cannot be used as given.
+        """
         checks.no_other(changes, self._options, "Matching")
-        problem = copy.copy(self)
+        problem: Matching = copy.copy(self)
         problem._options = self._options | changes
         if not changes.keys().isdisjoint(_DATA_OPTIONS):
             problem._read()
         return problem._pose()
 
-    def subject_to(self, *constraints: Any) -> Matching:
-        """A new problem with more constraints. A constraint's label names it in prices and errors.
+    def subject_to(self, *constraints: cp.Constraint | Iterable[cp.Constraint]) -> Matching:
+        """Add convex constraints. A constraint's label names it in prices and errors.
+
+        Args:
+            constraints: CVXPY constraints, or lists of them.
+
+        Returns:
+            A new problem.
+
+        Raises:
+            InputError: A constraint is not convex by CVXPY's rules.
 
         >>> import cvxmatch as cm
         >>> problem = cm.Matching(*cm.datasets.weather_split(), on=["origin"])
@@ -106,11 +152,25 @@ class Matching(Vocabulary):
         >>> solution.method, round(solution.value(problem.mean("temp")), 6)
         ('reduced', 45.0)
         """
-        return self._declaring(self._so_far().subject_to(constraints))
+        return self._declaring(self._declared().subject_to(constraints))
 
-    def penalize(self, *penalties: Any) -> Matching:
-        """A new problem with convex CVXPY expressions added to its objective."""
-        return self._declaring(self._so_far().penalize(penalties))
+    def penalize(self, *penalties: cp.Expression | Iterable[cp.Expression]) -> Matching:
+        """Add to the objective.
+
+        Args:
+            penalties: Convex scalar CVXPY expressions, or lists of them.
+
+        Returns:
+            A new problem.
+
+        Raises:
+            InputError: A penalty is not a convex scalar.
+        """
+        return self._declaring(self._declared().penalize(penalties))
+
+    def methods(self) -> list[str]:
+        """The methods that can solve this problem, with the fastest first."""
+        return methods.applicable(METHODS, self._frozen())
 
     def solve(
         self,
@@ -119,127 +179,252 @@ class Matching(Vocabulary):
         tol: float = TOL,
         max_iter: int | None = None,
         start: MatchingSolution | None = None,
-        **options: Any,
+        *,
+        time_limit: float | None = None,
+        verbose: bool = False,
+        solver_options: Mapping[str, object] | None = None,
+        damping: float | None = None,
+        **options: object,
     ) -> MatchingSolution:
         """Find certified weights, or raise.
 
         Args:
-            method: "newton" (the fast path), "jacobi" (the paper's iteration, which takes
-                `damping=`), "reduced" (for declarations on shares and means) or "cvxpy" (one
-                variable for each row). "auto" takes the fastest that can do the job; if that is
-                "newton", naming a solver makes it "cvxpy".
+            method: "newton" (the fast path), "jacobi" (the paper's iteration), "reduced" (for
+                declarations on shares and means) or "cvxpy" (one variable for each row). "auto"
+                takes the fastest that can do the job; naming a solver turns "newton" to "cvxpy".
             solver: A conic solver, such as "CLARABEL", "ECOS" or "SCS".
-            tol: The certificate's tolerance.
-            max_iter: The most iterations to take.
+            tol: The relative violation and gap that the certificate allows.
+            max_iter: The most iterations to take. By default, a run goes on while it progresses.
             start: The solution of a similar problem, to start from.
+            time_limit: The most seconds to take. It is checked between iterations.
+            verbose: Whether to print each iteration, and the log of a conic solve of the rows.
+            solver_options: The conic solver's own settings, as CVXPY takes them.
+            damping: The length of the step of "jacobi".
+            options: Those of a method that you have added.
+
+        Returns:
+            The weights, with their certificate.
 
         Raises:
+            InputError: The data or an option cannot be used, or the method cannot handle it.
             InfeasibleError: It is proved that no weights meet the constraints.
-            ConvergenceError: The method stopped with neither proof.
+            OverlapError: Much of the target lies beyond the training range.
+            ConvergenceError: The method stopped with neither weights nor that proof.
         """
-        options |= {"solver": solver, "max_iter": max_iter, "start": start}
-        return solving.solve(self, method, tol, options)
+        control = Control(tol, max_iter, time_limit, verbose, solver, solver_options)
+        program = self._frozen()
+        if start is not None:
+            if not isinstance(start, MatchingSolution):
+                raise InputError(
+                    f"start must be the solution of a Matching, not {type(start).__name__}."
+                )
+            options["start"] = start.rule.multipliers_for(program.design.terms)
+        if isinstance(target := self._tables.target, Table):
+            check_overlap(program, len(target))
+        outcome = solving.solve(program, method, control, damping=damping, **options)
+        if outcome.is_infeasible:
+            raise diagnose(program, outcome, self._restate, control)
+        if not outcome.is_solved or outcome.judgement is None:
+            raise solving.failure(program, outcome, control)
+        return MatchingSolution(
+            problem=self,
+            weights=outcome.weights,
+            method=outcome.method,
+            solver=outcome.result.solver,
+            certificate=outcome.judgement.certificate,
+            control=control,
+            _tables=self._tables,
+            _judgement=outcome.judgement,
+            _multipliers=outcome.result.multipliers,
+            _strengths=self._strengths,
+            _declarations=self._declarations,
+            _has_own_distance=self._has_own_distance,
+        )
 
-    def certify(self, candidate: Any, tol: float = TOL) -> Certificate:
-        """Judge weights, whoever made them."""
-        checks.amount("tol", tol)
-        if self._declared is not None:
-            self._declared.check_parameters()
+    def certify(self, candidate: ArrayLike | MatchingSolution, tol: float = TOL) -> Certificate:
+        """Judge weights, whoever made them.
+
+        Args:
+            candidate: A weight for each row, or a solution. For a Dask table, a Dask series.
+            tol: The relative violation and gap to allow.
+
+        Returns:
+            The certificate, which is true if the weights are feasible and optimal.
+
+        Raises:
+            InputError: There is not one number for each row.
+        """
         weights = candidate.weights if isinstance(candidate, MatchingSolution) else candidate
-        return routes.verify(self, weights, tol)
+        return solving.verify(self._frozen(), weights, checks.amount("tol", tol))
 
     def to_cvxpy(self) -> cp.Problem:
-        """The problem in CVXPY, with labelled constraints. Solving it fills `weights.value`."""
-        from .solvers.conic import RowLevel
+        """The textbook form.
 
-        names = [reading.name for reading in self._layout.readings]
-        return RowLevel(self._row_program, names, self._weighting, [self.weights]).problem
+        Returns:
+            The problem in CVXPY, with labelled constraints. Solving it fills `weights.value`.
+
+        Raises:
+            InputError: The table is too large for a variable for each row, or is a Dask table.
+        """
+        from .constraints.placing import textbook_problem
+
+        if obstacle := METHODS["cvxpy"].obstacle(self._program):
+            raise InputError(f"The CVXPY form cannot handle {obstacle}.")
+        return textbook_problem(self._program, self._with_distance(), self.weights)
 
     def arrays(self) -> Arrays:
-        """F, ν and b, for people who write their own solver."""
-        import scipy.sparse as sp
+        """The problem's data, for people who write their own solver.
 
-        from .matrix import Arrays, term_matrices
+        Returns:
+            F, ν and b.
 
-        rows, layout, weighting = self._row_program.rows, self._layout, self._weighting
-        matrix = sp.vstack([sp.csr_array((0, rows.n)), *term_matrices(rows)], format="csr")
-        matched = np.arange(1, rows.size) < sum(len(r.levels) for r in layout.matched) + 1
-        base = self._source.train.spread(rows.masses * weighting.total)
+        Raises:
+            InputError: The table is a Dask table.
+        """
+        program, design = self._program, self._program.design
+        matched = np.arange(1, design.size) <= sum(len(term.levels) for term in self._matched)
         return Arrays(
-            weighting.placed(matrix), np.where(matched, self._program.target[1:], np.nan), base
+            F=(design.rows.matrix()[1:] @ design.placement().T).tocsr(),
+            nu=np.where(matched, program.target[1:], np.nan),
+            b=design.table.spread(design.rows.masses * program.normalisation.total),
         )
 
     def _read(self) -> None:
         train, target, on, bins, *weights = (self._options[name] for name in _DATA_OPTIONS)
-        self._source = Source(train, target, checks.count("bins", bins, most=MOST_BINS), *weights)
-        self._matched = self._source.read(self._source.terms(on))
-        self._lay_out()
-
-    def _lay_out(self) -> None:
-        self._layout, self._declarations = self._matched, None
-        if self._declared is not None:
-            from .declaring import extend
-
-            self._layout, self._declarations = extend(self._source, self._matched, self._declared)
+        self._tables = TablePair(
+            train, target, checks.count("bins", bins, most=MOST_BINS), *weights
+        )
+        self._design = self._tables.fit(self._tables.terms(on))
+        self._matched = self._design.terms
 
     def _pose(self) -> Matching:
-        options = self._options
-        strength = math.inf if options["strength"] is None else options["strength"]
-        self._strength = checks.amount("strength", strength, zero=True, infinite=True)
-        self._weighting = Weighting(self._source.train, options["total"], options["bounds"])
-        bounds = self._weighting.ratio_bounds
-        self._distance = distances.choose(options["distance"], *bounds)
-        self._program = self._layout.program(
-            self._strength, self._weighting.fixed_total, self._distance, bounds
-        )
+        """Make the program. A term's precision is its strength times its number of levels."""
+        strength, distance, bounds, total = (self._options[name] for name in _OTHER_OPTIONS)
+        strength = math.inf if strength is None else strength
+        strength = checks.amount("strength", strength, zero=True, infinite=True)
+        self._strengths = [term.strength(strength) for term in self._matched]
+        normalisation = Normalisation.of(self._tables.train, total, bounds)
+        chosen = distances.choose(distance, *normalisation.ratio_bounds)
+        self._has_own_distance = chosen is None and distance is not None
         if self._declarations is not None:
-            from .declaring import declare
+            from .constraints.placing import declared_terms, places
 
-            self._program = declare(self._source, self._layout, self._program, self._declarations)
+            terms = list(dict.fromkeys([*self._matched, *declared_terms(self._declarations)]))
+            if terms != list(self._design.terms):
+                self._design = self._tables.design(terms)
+
+        design = self._design
+        target, precision, band = np.zeros((3, design.size))
+        target[0], precision[0] = 1, 0 if isinstance(total, str) else math.inf
+        for term, span, strength in zip(self._matched, design.spans, self._strengths, strict=False):
+            levels = 1 if term.is_mean else np.count_nonzero(design.base_sums[span])
+            target[span], precision[span], band[span] = (
+                term.target,
+                strength * levels,
+                term.term.within or 0,
+            )
+        self._program = Program(design, target, precision, band, chosen, normalisation)
+        if self._declarations is not None:
+            places(self._program, self._declarations)  # It refuses what cannot be placed.
         return self
 
-    def _so_far(self) -> Declared:
-        from ..core.declared import Declared
+    def _frozen(self) -> Program:
+        """The program with its declarations, at the values that their parameters have now."""
+        if not self._has_own_distance and not self._declarations:
+            return self._program
 
-        return self._declared or Declared({})
+        from .constraints.placing import with_form
 
-    def _declaring(self, declared: Declared) -> Matching:
-        problem = copy.copy(self)
-        problem._declared = declared
-        problem._lay_out()
+        return with_form(self._program, self._with_distance())
+
+    def _declared(self) -> Declarations:
+        from ..core.convex.declarations import Declarations
+
+        return self._declarations or Declarations()
+
+    def _with_distance(self) -> Declarations:
+        """The declarations, with a distance that has only a CVXPY form as one more penalty."""
+        from .constraints.placing import distance_penalty
+
+        if not self._has_own_distance:
+            return self._declared()
+        penalty = distance_penalty(self._options["distance"], self._program, self.weights)
+        return self._declared().penalize([penalty])
+
+    def _declaring(self, declarations: Declarations) -> Matching:
+        problem: Matching = copy.copy(self)
+        problem._declarations = declarations
         return problem._pose()
 
-    def _banded(self, names: Collection[str], within: float) -> Matching:
-        """A new problem in which the named terms have at least this band."""
-        terms = {
-            r.term: replace(r.term, strength=None, within=max(within, r.term.within or 0))
-            for r in self._matched.readings
-            if r.name in names
-        }
-        problem = copy.copy(self)
-        problem._matched, problem._layout = (
-            Layout(
-                [replace(r, term=terms.get(r.term, r.term)) for r in old.readings],
-                old.cells,
-                len(old.matched),
-            )
-            for old in (self._matched, self._layout)
-        )
-        problem._options = self._options | {
-            "on": list(dict.fromkeys(r.term for r in problem._matched.readings))
-        }
-        return problem._pose()
-
-    @property
-    def _row_program(self) -> Program:
-        """The program on single rows, for judging weights that may differ within a cell."""
-        if isinstance(train := self._source.train, PartitionedTable):
-            raise train.refusal("Working on single rows, as method='cvxpy' does,")
-        return replace(self._program, rows=self._layout.cells.each)
+    def _restate(self, changes: dict[str, Any]) -> tuple[Matching, Program]:
+        """The problem with a remedy, in which `on` maps some terms to their banded forms."""
+        if banded := changes.get("on"):
+            terms = dict.fromkeys(fitted.term for fitted in self._matched)
+            changes = {"on": [banded.get(term, term) for term in terms]}
+        problem: Matching = self.replace(**changes)
+        return problem, problem._frozen()
 
 
-def match(train: Any, target: Any, on: Any = None, **options: Any) -> MatchingSolution:
-    """State a `Matching` and solve it. The options are those of `Matching` and of its `solve`.
+@checks.known_options
+def match(
+    train: TableLike,
+    target: Target,
+    on: On = None,
+    *,
+    bins: int = 10,
+    strength: float | None = None,
+    distance: DistanceLike = "quadratic",
+    bounds: Bounds = (0, None),
+    base_weights: ColumnLike | None = None,
+    target_weights: ColumnLike | None = None,
+    total: float | Literal["free"] | None = None,
+    method: str = "auto",
+    solver: str | None = None,
+    tol: float = TOL,
+    max_iter: int | None = None,
+    start: MatchingSolution | None = None,
+    time_limit: float | None = None,
+    verbose: bool = False,
+    solver_options: Mapping[str, object] | None = None,
+    damping: float | None = None,
+) -> MatchingSolution:
+    """Find the weights nearest the base weights under which a training table matches a target.
+
+    This is `Matching(...).solve(...)` in one call.
+
+    Args:
+        train: A pandas, Polars or PyArrow table, a 2-D array with columns named 0, 1, …,
+            or a Dask DataFrame.
+        target: Such a table, or a dict of margins such as `{"sex": {"f": 51, "m": 49}, "age": 40}`.
+        on: Column names and terms. The default is a dict's keys, or every column of two arrays.
+        bins: A column named in `on` that has more distinct numbers than this gets so many bins.
+        strength: None is hard. A number s is soft, and closes about s / (1 + s) of the mismatch.
+        distance: "quadratic", "entropy", "logit" or a `Distance`; or, for method="cvxpy", a
+            function from the ratios to a CVXPY expression, or None.
+        bounds: On weight ÷ base weight. Either end, or the pair, may be None.
+        base_weights: A column's name, or a value for each row.
+        target_weights: The same, for a target table.
+        total: What the weights sum to; by default, what the base weights do. "free" drops it.
+        method: "newton" (the fast path), "jacobi" (the paper's iteration), "reduced" (for
+            declarations on shares and means) or "cvxpy" (one variable for each row). "auto"
+            takes the fastest that can do the job; naming a solver turns "newton" to "cvxpy".
+        solver: A conic solver, such as "CLARABEL", "ECOS" or "SCS".
+        tol: The relative violation and gap that the certificate allows.
+        max_iter: The most iterations to take. By default, a run goes on while it progresses.
+        start: The solution of a similar problem, to start from.
+        time_limit: The most seconds to take. It is checked between iterations.
+        verbose: Whether to print each iteration, and the log of a conic solve of the rows.
+        solver_options: The conic solver's own settings, as CVXPY takes them.
+        damping: The length of the step of "jacobi".
+
+    Returns:
+        The weights, with their certificate.
+
+    Raises:
+        InputError: The data or an option cannot be used, or the method cannot handle it.
+        InfeasibleError: It is proved that no weights meet the constraints.
+        OverlapError: Much of the target lies beyond the training range.
+        ConvergenceError: The method stopped with neither weights nor that proof.
 
     >>> import cvxmatch as cm
     >>> train, december = cm.datasets.weather_split()
@@ -247,5 +432,6 @@ def match(train: Any, target: Any, on: Any = None, **options: Any) -> MatchingSo
     >>> solution.certificate.ok, round(float(solution.weights.mean()), 6)
     (True, 1.0)
     """
-    how = {name: options.pop(name) for name in solving.OPTIONS if name in options}
-    return Matching(train, target, on, **options).solve(**how)
+    options = dict(locals())
+    stated = {name: options.pop(name) for name in (*_DATA_OPTIONS, *_OTHER_OPTIONS)}
+    return Matching(**stated).solve(**options)

@@ -1,95 +1,192 @@
-"""A matching problem as plain arrays: all that the solvers know of it."""
+"""A matching problem as arrays: all that the solvers and the certificate know of it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+import bisect
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.arrays import Flags, Floats
-from .distances import Distance, Written
-from .responses import SHUT, Link
-from .rows import Rows
+from ..core import checks
+from ..core.arrays import Array, Flags, Floats
+from ..core.errors import InputError
+from ..tables.fitted import FittedTerm
+from ..tables.table import Table
+from .design.design import Design
+from .distances import Distance, Link, Quadratic
 
 if TYPE_CHECKING:
-    from .variables import Declarations
+    from ..core.convex.form import ConeForm
+
+# The multiplier of a level whose rows must all have weight zero. It acts as −∞ but is safe to
+# multiply by zero, so neither the passes nor the certificate need a special case.
+MINUS_INFINITY = -1e30
+
+
+@dataclass(frozen=True)
+class Normalisation:
+    """Between weights and ratios. A ratio is a weight ÷ its base weight rescaled to the total.
+
+    Attributes:
+        total: What the weights sum to, or what the base weights do when the total is free.
+        mean: The total ÷ the rows, which is each row's base weight if none were given.
+        stretch: The total ÷ the sum of the given base weights; 1 if none were given.
+        bounds: The user's bounds, on weight ÷ base weight as given.
+    """
+
+    total: float
+    mean: float
+    stretch: float
+    bounds: tuple[float, float]
+
+    @classmethod
+    def of(cls, train: Table, total: Any, bounds: Any) -> Normalisation:
+        """From the user's options."""
+        if total is None or (isinstance(total, str) and checks.choice("total", total, ["free"])):
+            total = train.mass
+        total = checks.amount("total", total)
+        try:
+            lower, upper = (None, None) if bounds is None else bounds
+            lower = -math.inf if lower is None else float(lower)
+            upper = math.inf if upper is None else float(upper)
+        except (TypeError, ValueError):
+            raise InputError(f"bounds must be (lower, upper) or None, not {bounds!r}.") from None
+        if not (lower <= upper and lower < math.inf and upper > 0):
+            raise InputError(f"bounds must have lower ≤ upper, and upper above 0, not {bounds!r}.")
+        weighted = train.weights is not None or train.weight_column is not None
+        return cls(
+            total, total / len(train), total / train.mass if weighted else 1.0, (lower, upper)
+        )
+
+    @property
+    def ratio_bounds(self) -> tuple[float, float]:
+        """The bounds on ratios."""
+        return self.bounds[0] / self.stretch, self.bounds[1] / self.stretch
+
+    def weights(self, ratios: Floats, table: Table) -> Floats:
+        """A weight for each row, from a ratio for each of positive base weight."""
+        if self.stretch != 1:  # Rounding must not take a weight past its bound.
+            ratios = (ratios * self.stretch).clip(*self.bounds)
+        if table.weights is not None:
+            return table.spread(ratios * table.weights)
+        return ratios if self.mean == 1 else ratios * self.mean
 
 
 @dataclass
 class Program:
-    """With ratios r, masses p and statistics m = F (p r):
+    """With ratios r, masses p that sum to 1, and statistics m = F (p r):
 
-        minimise    Σ p φ(r) + Σ_soft (precision / 2) (m − target)²
-        subject to  |m − target| ≤ band  for hard statistics,  lower ≤ r ≤ upper.
+        minimise    Σ p φ(r) + Σ_soft (precision / 2) (m − target)² + the declared penalty
+        subject to  |m − target| ≤ band for hard statistics,  lower ≤ r ≤ upper,  and declarations.
 
     Attributes:
+        design: F and p. The first statistic is the total.
         precision: Infinite for a hard statistic, and zero for one that is left free.
-        is_share: Whether each statistic is a sum of masses, not a mean.
-        declarations: The user's own constraints and penalties, which join the above.
+        distance: φ, or None if only penalties are minimised.
+        form: The user's own constraints and penalties.
+        places: The statistics that each variable in them stands for; None for the weights.
         lower, upper: The ratios that both the bounds and the distance allow.
         softness: One over the precision of soft statistics; zero for the rest.
-        scale: What a miss is measured against: a level's own share, or a standard deviation.
-        shut: The levels whose target of zero can be met only by giving each row weight zero.
-        movable: The statistics whose multipliers a solver looks for.
+        exact: The hard statistics that have no band.
+        is_share: Whether each statistic is a sum of masses, not a mean.
+        scale: What a miss is measured against: a level's own share, or a mean's spread.
+        zeroed: The levels whose target of zero can be met only by giving each row weight zero.
+        active: The statistics whose multipliers a solver looks for.
     """
 
-    rows: Rows
+    design: Design
     target: Floats
     precision: Floats
     band: Floats
-    is_share: Flags
-    distance: Distance
-    bounds: tuple[float, float]
-    declarations: Declarations | None = None
+    distance: Distance | None
+    normalisation: Normalisation
+    form: ConeForm | None = None
+    places: Mapping[Any, slice | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.lower = max(self.bounds[0], self.distance.domain[0])
-        self.upper = min(self.bounds[1], self.distance.domain[1])
-        self.link = Link(self.distance, self.lower, self.upper)
+        design, (lower, upper) = self.design, self.normalisation.ratio_bounds
+        domain = self.distance.domain if self.distance else (lower, upper)
+        self.lower, self.upper = max(lower, domain[0]), min(upper, domain[1])
         self.hard: Flags = np.isinf(self.precision)
+        self.exact: Flags = self.hard & (self.band == 0)
         matched = self.precision > 0
         self.softness: Floats = 1 / np.where(matched, self.precision, np.inf)
         self.has_soft = bool(np.count_nonzero(self.softness))
         self.has_bands = bool(np.count_nonzero(self.band))
-        share = np.maximum(self.target, self.rows.base_sums) * self.is_share
-        self.scale: Floats = np.where(share, share, 1.0)
-        self.shut: Flags = (self.target + self.band == 0) & (self.lower == 0)
-        self.shut &= self.is_share & self.hard
-        self.movable: Flags = matched & ~self.shut & (self.rows.base_squares + self.softness > 0)
+        shares = np.maximum(self.target, design.base_sums)
+        self.scale: Floats = np.where(shares, shares, 1.0)
+        self.is_share: Flags = np.ones(design.size, bool)
+        for term, span in zip(design.terms, design.spans, strict=True):
+            if term.is_mean:
+                self.is_share[span], self.scale[span] = False, term.spread
+        self.zeroed: Flags = self.exact & self.is_share & (self.target == 0) & (self.lower == 0)
+        self.active: Flags = matched & ~self.zeroed & (design.base_squares + self.softness > 0)
+
+    @property
+    def link(self) -> Link:
+        """From scores to ratios."""
+        assert self.distance is not None
+        return Link(self.distance, self.lower, self.upper)
 
     @property
     def on_single_rows(self) -> bool:
-        """Whether the problem depends on more than the statistics and a closed-form distance."""
-        declared = self.declarations is not None and self.declarations.weights
-        return bool(declared) or isinstance(self.distance, Written)
+        """Whether the weights are not a function of multipliers and the statistics alone."""
+        return self.distance is None or None in self.places.values()
 
-    def terms_of(self, span: slice) -> tuple[float, float]:
-        """A term's precision and band, which all its statistics share."""
-        return float(self.precision[span.start]), float(self.band[span.start])
+    @property
+    def total_is_fixed(self) -> bool:
+        """Whether the weights' sum is given: outright, or by exact shares that add up to it."""
+        spans = self.design.spans
+        return bool(self.exact[0] or any((self.exact & self.is_share)[s].all() for s in spans))
 
-    def shut_rows(self) -> Flags:
-        """The rows of levels that are shut."""
-        return self.rows.scores(1.0 * self.shut) > 0
+    @property
+    def ranges(self) -> Floats:
+        """About how far each ratio can move, which for a row of tiny mass may be very far.
+
+        It may come to have an ordinary weight, unless the bounds or a hard share forbid that.
+        """
+        rows = self.design.rows
+        shares = np.where(self.hard, self.target + self.band, 1)
+        most = np.full(rows.n, 1 / rows.n)
+        for codes, span in zip(rows.parts, rows.spans, strict=True):
+            if codes.ndim == 1:
+                most = np.minimum(most, shares[span][codes])
+        return np.asarray(most / rows.masses).clip(1, max(self.upper - self.lower, 1))
+
+    def split(self, vector: Array) -> list[tuple[FittedTerm, Array]]:
+        """Each term with its part of a vector of statistics."""
+        return [(t, vector[s]) for t, s in zip(self.design.terms, self.design.spans, strict=True)]
+
+    def label(self, index: int) -> str:
+        """The name of a statistic."""
+        if index == 0:
+            return "the total"
+        term = bisect.bisect_right([span.start for span in self.design.spans], index) - 1
+        return self.design.terms[term].label(index - self.design.spans[term].start)
+
+    def values(self, statistics: Any, weights: Any) -> dict[Any, Any]:
+        """The declarations' variables at some statistics and weights: numbers or expressions."""
+        return {v: weights if span is None else statistics[span] for v, span in self.places.items()}
 
     def open_gram(self) -> Floats:
         """F diag(p) Fᵀ over the rows that may have weight."""
-        if not self.shut.any():
-            return self.rows.base_gram
-        shut = 1.0 * self.shut
-        return self.rows.blocks.reduce(lambda rows: rows.gram(1.0 * (rows.scores(shut) == 0)))
-
-    def start(self, multipliers: Floats | None = None) -> Floats:
-        """Multipliers to start from: those given, where they apply, and otherwise zero."""
-        cold = np.where(self.shut, SHUT, 0.0)
-        if multipliers is None:
-            return cold
-        return np.where(self.movable & (multipliers > SHUT / 2), multipliers, cold)
+        if not self.zeroed.any():
+            return self.design.blocks.reduce(lambda block: block.base_gram)
+        zeroed = 1.0 * self.zeroed
+        return self.design.blocks.reduce(
+            lambda block: block.gram(1.0 * (block.scores(zeroed) == 0))
+        )
 
     def miss(self, statistics: Floats) -> Floats:
         """How far each hard statistic lies outside its band."""
-        miss: Floats = abs(statistics - self.target) * self.hard
-        return np.maximum(miss - self.band, 0) if self.has_bands else miss
+        miss: Floats = abs(statistics - self.target)
+        if self.exact[0] and statistics[0] > 0.5:
+            # A user takes a mean as Σ w x / Σ w, which the total's own small miss also moves.
+            miss = np.where(self.is_share, miss, abs(statistics / statistics[0] - self.target))
+        return np.maximum(miss - self.band, 0) * self.hard
 
     def penalty(self, statistics: Floats) -> float:
         """The soft terms' part of the objective."""
@@ -97,3 +194,23 @@ class Program:
             return 0.0
         stiffness = np.where(self.hard, 0.0, self.precision)
         return float(stiffness @ np.square(statistics - self.target)) / 2
+
+    def constraints_only(self, requirements: Any = None) -> Program:
+        """A program that is feasible just when this one is, and as easy as can be to solve.
+
+        Args:
+            requirements: The declared constraints to keep. The default is all of them.
+        """
+        if requirements is None:
+            requirements = self.form.declarations.requirements if self.form else ()
+        form = self.form.keeping(requirements) if self.form and requirements else None
+        stretch = self.normalisation.stretch
+        bounds = self.lower * stretch, self.upper * stretch
+        return replace(
+            self,
+            precision=np.where(self.hard, math.inf, 0),
+            distance=Quadratic(),
+            normalisation=replace(self.normalisation, bounds=bounds),
+            form=form,
+            places={variable: self.places[variable] for variable in form.own} if form else {},
+        )

@@ -2,84 +2,110 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core import checks
 from ..core.arrays import Floats
 from ..core.certificate import Certificate
-from ..core.errors import InputError
-from ..core.history import History
-from ..tables.partitioned import PartitionedTable, open_table
-from ..tables.readings import Reading, columns_of
-from .certificate import Bound
-from .estimate import Estimate, estimate
-from .figures import MatchingFigures
-from .prices import centred, price_table
-from .summary import summarise
-from .weigher import Spread, Weigher
+from ..core.control import Control
+from ..core.errors import CvxmatchError, InputError, counted
+from ..display import text
+from ..display.convergence import convergence
+from ..display.page import Block, Heading
+from ..display.showing import Charts, Reported
+from ..tables.partitioned import open_table
+from ..tables.table import ColumnLike, TableLike, check_kinds
+from ..tables.term import columns_of
+from .certificate import Judgement
+from .design.tables import TablePair
+from .estimate import Estimate, check_covered, estimate
+from .program import Program
+from .reporting import figures
+from .reporting.balance import HEADER, TermBalance, balance_table
+from .reporting.prices import centred, price_table
+from .reporting.summary import WeightSummary, overlap_lines
+from .rule import WeightRule
 
 if TYPE_CHECKING:
+    import cvxpy as cp
     import pandas as pd
 
-    from .problem import Matching
+    from ..core.convex.declarations import Declarations
 
 
-@dataclass(frozen=True, repr=False, eq=False)
-class MatchingSolution(MatchingFigures):
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class MatchingSolution(Reported):
     """The answer to a `Matching`. It prints as a short summary.
 
     Attributes:
-        problem: What was solved.
+        problem: The `Matching` that was solved.
         weights: One for each training row, in the rows' order: an array, or a lazy Dask series.
         method: The method that found them.
         solver: The conic solver that it used, if any.
         certificate: The proof that they are feasible and optimal.
+        control: The options and the record of the run.
     """
 
-    problem: Matching
+    problem: Any
     weights: Any
     method: str
     solver: str | None
     certificate: Certificate
-    _statistics: Floats
-    _values: Mapping[int, Any]
+    control: Control
+    _tables: TablePair
+    _judgement: Judgement
     _multipliers: Floats | None
-    _bound: Bound
-    _history: History
+    _strengths: Sequence[float]
+    _declarations: Declarations | None
+    _has_own_distance: bool
+
+    _TITLE = "Matching report"
+
+    @property
+    def rows(self) -> int:
+        """The number of training rows."""
+        return self._tables.train.length
 
     @property
     def ess(self) -> float:
         """The effective sample size, (Σ w)² / Σ w²."""
-        spread = self._spread
-        return spread.total**2 / spread.squares if spread.squares else 0.0
+        return self.weight_summary.ess
 
-    def balance(self) -> pd.DataFrame:
-        """Each level's share, or each mean, in the training table, the target and the result.
+    @cached_property
+    def weight_summary(self) -> WeightSummary:
+        """The weights' `least`, `most` and `total`, and how many are `positive` and `negative`."""
+        design, unit = self._program.design, self._program.normalisation.mean
+        weighted = design.beside(self.weights) if design.blocks.only else design.weigh(self.rule)[1]
+        return weighted.reduce(lambda some: WeightSummary.of(some.weights, unit))
 
-        Statistics that only declarations use come last, with the target NaN if there is none.
-        """
-        import pandas as pd
-
-        records = [
-            (reading.name, str(level) if isinstance(level, str) else level, *values)
-            for reading, weighted in self.problem._layout.split(self._statistics)
-            for level, *values in zip(
-                reading.levels,
-                *(reading.in_units(m) for m in (reading.train, reading.known_target, weighted)),
-                strict=True,
-            )
+    @cached_property
+    def terms(self) -> list[TermBalance]:
+        """Each term's statistics under the base weights and the weights, as plots show them."""
+        design, strengths = (
+            self._program.design,
+            itertools.chain(self._strengths, itertools.repeat(None)),
+        )
+        return [
+            TermBalance(term, design.base_sums[span], self._judgement.statistics[span], strength)
+            for term, span, strength in zip(design.terms, design.spans, strengths, strict=False)
         ]
-        table = pd.DataFrame(records, columns=["term", "level", *_FIGURES], dtype=object)
-        return table.astype({"term": str} | dict.fromkeys(_FIGURES, np.float64))
+
+    @property
+    def rule(self) -> WeightRule:
+        """What turns any row into a weight."""
+        if self._multipliers is None or self._program.on_single_rows:
+            raise InputError("These weights were found row by row, so no multipliers give them.")
+        return WeightRule.of(self._program, self._multipliers)
 
     @property
     def multipliers(self) -> Floats:
-        """μ, for the lines of F in `problem.arrays()`: r = clip((φ′)⁻¹(intercept + Fᵀμ)).
+        """μ, for the rows of F in `problem.arrays()`: r = clip((φ′)⁻¹(intercept + Fᵀμ)).
 
         They are centred within each hard term, and are −∞ for a level that is held at zero.
         """
@@ -90,59 +116,83 @@ class MatchingSolution(MatchingFigures):
         """The multiplier of the total."""
         return float(self._centred[0])
 
+    def balance(self) -> pd.DataFrame:
+        """Each level's share, or each mean, in the training table, the target and the result.
+
+        Returns:
+            A table of `term`, `level`, `train`, `target` and `weighted`. Statistics that only
+            declarations use come last, with the target NaN if there is none.
+        """
+        return balance_table(self.terms)
+
     def prices(self) -> pd.DataFrame:
-        """What each target and constraint costs: a table of `term`, `level` and `price`.
+        """What each target and constraint costs.
 
         A price is the objective's rate of rise as a target is raised, in the target's own units; as
         a declared inequality is tightened; or as a declared equality's right side is raised. Moving
         a share from one level to another costs the difference of their prices. A target that can
         move only one way, such as a share of zero, has the price NaN.
+
+        Returns:
+            A table of `term`, `level` and `price`.
         """
-        problem = self.problem
-        return price_table(problem._layout, problem._program, self._bound, self._statistics)
+        return price_table(self._judgement, len(self._strengths))
 
-    def value(self, expression: Any) -> Any:
-        """A CVXPY expression's value here, with the parameters as they were when solved."""
-        from ..core.declared import leaves_of, split_zeros, substitute
-        from .variables import Statistic, Weights
-
-        if not hasattr(expression, "is_convex"):
-            raise InputError(f"value() takes a CVXPY expression, not {type(expression).__name__}.")
-        values = dict(self._values)
-        total = self.problem._weighting.total
-        for leaf in leaves_of(expression):
-            if isinstance(leaf, Weights):
-                values[leaf.id] = checks.vector("The weights", self.weights, leaf.size)
-                values[leaf.id] = values[leaf.id] / leaf.unit(total)
-            elif isinstance(leaf, Statistic) and leaf.id not in values:
-                values[leaf.id] = self._sum(leaf.reading) / total
-            elif leaf.id not in values and (not leaf.is_constant() or leaf.value is None):
-                raise InputError(f"{leaf.name()} is no part of this problem, so it has no value.")
-        # Shares that are zero within the tolerance do not make a divergence infinite.
-        finite, zeros = split_zeros(expression)
-        if all(abs(substitute(zero, values).value).max() <= self.certificate.tol for zero in zeros):
-            expression = finite
-        value = substitute(expression, values).value
-        return np.array(value) if np.ndim(value) else float(value)
-
-    def weigh(self, new_rows: Any, base_weights: Any = None) -> Any:
-        """The weights that these multipliers give to other rows, on the scale of `.weights`.
-
-        Base weights come from the same column as before; if they were an array, pass theirs.
-        """
-        source, weigher = self.problem._source, Weigher(self.problem, self._scores())
-        base_weights = source.train.weight_column if base_weights is None else base_weights
-        if base_weights is None and source.train.weights is not None:
-            raise InputError("The training rows have base weights, so pass base_weights for these.")
-        table = open_table(new_rows, "the new rows", base_weights, "base_weights")
-        source.check_like(self.problem._layout, table)
-        return weigher.weigh(table)
-
-    def estimate(self, column: Any, cluster: Any = None, confidence: float = 0.95) -> Estimate:
-        """The weighted mean of a column or an array, with its standard error and an interval.
+    def value(self, expression: cp.Expression) -> Any:
+        """Evaluate an expression here, with the parameters as they were when solved.
 
         Args:
-            cluster: A column or an array that groups the rows which are not independent.
+            expression: Any CVXPY expression in shares, means, weights, and the variables and
+                parameters of the declarations.
+
+        Returns:
+            A number, or an array.
+
+        Raises:
+            InputError: It has a variable that is no part of this problem.
+        """
+        from .constraints.placing import value_at
+
+        return value_at(expression, self._judgement, self._tables, self.weights)
+
+    def weigh(self, new_rows: TableLike, base_weights: ColumnLike | None = None) -> Any:
+        """Give other rows the weights that these multipliers imply, on the scale of `.weights`.
+
+        Args:
+            new_rows: A table with the matched columns.
+            base_weights: Theirs, if the training rows' were an array. A column is read again.
+
+        Returns:
+            A weight for each row: an array, or a lazy series for a Dask table.
+
+        Raises:
+            InputError: A row has a level that no training row has, or the weights were found row
+                by row.
+        """
+        train, rule = self._tables.train, self.rule
+        base_weights = train.weight_column if base_weights is None else base_weights
+        if base_weights is None and train.weights is not None:
+            raise InputError("The training rows have base weights, so pass base_weights for these.")
+        table = open_table(new_rows, "the new rows", base_weights, "base_weights")
+        for term in rule.terms:
+            check_kinds(term.reads(), train, table)
+        return table.each_row(rule, columns_of(rule.terms))
+
+    def estimate(
+        self, column: ColumnLike, cluster: ColumnLike | None = None, confidence: float = 0.95
+    ) -> Estimate:
+        """Estimate a mean in the target, allowing for the matching.
+
+        Args:
+            column: A column's name, or a value for each row.
+            cluster: The same, to group the rows that are not independent.
+            confidence: The chance that the interval covers the truth.
+
+        Returns:
+            The weighted `mean`, its `standard_error` and an `interval`.
+
+        Raises:
+            InputError: The problem is soft, banded or declared, or a value is missing.
 
         >>> import cvxmatch as cm
         >>> train, december = cm.datasets.weather_split()
@@ -150,42 +200,56 @@ class MatchingSolution(MatchingFigures):
         >>> round(found.mean, 1), round(found.standard_error, 1)
         (23.9, 0.6)
         """
-        return estimate(self, column, cluster, confidence)
-
-    @cached_property
-    def _spread(self) -> Spread:
-        train, mean = self.problem._source.train, self.problem._weighting.mean
-        if not isinstance(train, PartitionedTable):
-            return Spread.of(self.weights, mean)
-        weigher = Weigher(self.problem, self._scores())
-        return train.parts(weigher.columns).reduce(
-            lambda part: weigher.spread(weigher.weights(part))
+        check_covered(self._program)
+        multipliers, target = self.rule.multipliers, self._tables.target
+        return estimate(
+            self._program, multipliers, self.weights, target, column, cluster, confidence
         )
 
-    def _sum(self, reading: Reading) -> Floats:
-        """Any reading's statistics, summed under the weights."""
-        train, bare = self.problem._source.train, reading.without_rows()
-        if not isinstance(train, PartitionedTable):
-            return bare.sums(train, train.keep(self.weights))
-        weigher = Weigher(self.problem, self._scores())
-        parts = train.parts(columns_of([*self.problem._layout.readings, bare]))
-        return parts.reduce(lambda part: bare.sums(part, part.keep(weigher.weights(part))))
+    def summary_blocks(self) -> list[Block]:
+        return [*self._sentences(), *figures.summary_table(self.terms)]
+
+    def __repr__(self) -> str:
+        rows, distance = self.rows, self._program.distance
+        route = self.method + (f" with {self.solver}" if self.solver else "")
+        name = distance.name if distance else "the user's" if self._has_own_distance else "no"
+        lines = [f"Matched {rows:,} rows by {route}, {name} distance"]
+        if table := [term.summary_row() for term in self.terms if term.is_matched]:
+            lines += ["", text.table(HEADER, table, left=3), ""]
+        if declared := self._declarations:
+            constraints = counted(len(declared.requirements), "constraint")
+            lines.append(
+                f"Declared: {constraints}, {counted(len(declared.penalties), 'penalty term')}"
+            )
+        lines += [*self.weight_summary.lines(rows), *overlap_lines(self.terms)]
+        return "\n".join([*lines, repr(self.certificate)])
+
+    @property
+    def _program(self) -> Program:
+        return self._judgement.lagrangian.program
 
     @cached_property
     def _centred(self) -> Floats:
-        program = self.problem._program
-        declared = np.zeros(program.rows.size)
-        for _, span in program.declarations.spans if program.declarations else ():
-            declared[span] = 1
-        return np.where(program.shut, -np.inf, centred(program, self._scores(), declared))
+        program = self._program
+        open_to_choice = program.exact.copy()
+        for span in program.places.values():
+            open_to_choice[span] = True
+        multipliers = centred(program, self.rule.multipliers, open_to_choice)
+        return np.where(program.zeroed, -np.inf, multipliers)
 
-    def _scores(self) -> Floats:
-        if self._multipliers is None:
-            raise InputError("These weights were found row by row, so no multipliers give them.")
-        return self._multipliers
+    def _charts(self) -> Charts:
+        return {
+            "balance": partial(figures.balance, self.terms),
+            "histogram": partial(figures.histogram, self.terms),
+            "weights": lambda: figures.weights(self.weights, self.ess),
+            "path": partial(figures.path, self),
+            "convergence": partial(convergence, self),
+        }
 
-    def __repr__(self) -> str:
-        return summarise(self)
-
-
-_FIGURES = ("train", "target", "weighted")
+    def _details(self) -> list[Block]:
+        blocks = [*figures.balance_section(self.terms), Heading("Weights"), self.chart("weights")]
+        is_quick = self.rows <= 200_000 and self._program.design.size <= 1000
+        if self.method == "newton" and is_quick:
+            with contextlib.suppress(CvxmatchError):  # The report stands without a path.
+                blocks.append(self.chart("path"))
+        return blocks

@@ -1,86 +1,180 @@
-"""Choosing a method, checking its options, and explaining a problem that has no answer."""
+"""Running a method, and judging what it offers."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from ..core import checks
+from ..core import methods
 from ..core.arrays import Floats
-from ..core.errors import InputError
-from ..core.solution import check_taken, given_options
-from ..tables.table import Table
-from . import routes
-from .diagnosis import diagnose
-from .overlap import check_overlap
-from .solution import MatchingSolution
-from .solvers.curvature import MOST_DENSE
+from ..core.certificate import THE_BOUND, TOL, Certificate
+from ..core.control import Control
+from ..core.errors import CvxmatchError, InputError
+from ..core.methods import SolverResult
+from .certificate import Judgement, certify
+from .infeasibility.proofs import proves
+from .program import Program
+from .rule import WeightRule
+from .solvers.registry import METHODS
 
-if TYPE_CHECKING:
-    from .problem import Matching
-
-OPTIONS = ("method", "solver", "tol", "max_iter", "start", "damping")
-METHODS = {
-    "newton": ["start"],
-    "jacobi": ["start", "damping"],
-    "reduced": ["start", "solver"],
-    "cvxpy": ["solver"],
-}
+# Where the reduced method fails, "auto" goes on to the CVXPY route up to so many rows.
+_SECOND_TRY = 20_000
+# On so few rows, weights that only just pass, or pass with no proof, are worth more tries.
+_CHEAP = 2000
 
 
-def solve(problem: Matching, method: str, tol: float, options: dict[str, Any]) -> MatchingSolution:
-    """See `Matching.solve`."""
-    options = given_options(options, tol)
-    if checks.choice("method", method, ["auto", *METHODS]) == "auto":
-        method = routes.fastest(problem._program)
-        method = "cvxpy" if method == "newton" and "solver" in options else method
-    check_taken(options, method, METHODS[method])
-    checks.amount("damping", options.get("damping", 1))
-    if method == "reduced" and problem._declared is None:
-        problem = problem.subject_to()
-    _check_method(problem, method)
-    if "start" in options:
-        options["start"] = _warm(problem, options["start"])
-    if isinstance(target := problem._source.target, Table):
-        layout = problem._layout
-        hard = [r for r, part in layout.split(problem._program.hard) if r.hidden and part.all()]
-        check_overlap(hard, len(problem._source.train), len(target))
-    try:
-        if method == "cvxpy":
-            return routes.by_cvxpy(problem, tol, **options)
-        return routes.by_multipliers(problem, method, tol, **options)
-    except routes.DisprovedError as disproved:
-        raise diagnose(problem, disproved.proof) from None
+@dataclass
+class Outcome:
+    """Where a method ended: with certified weights, a proof that there are none, or neither.
+
+    Attributes:
+        result: The last result that was judged.
+        weights, judgement: What came of it, if it offered weights.
+        failures: Why each conic solver gave nothing.
+    """
+
+    method: str
+    result: SolverResult = field(default_factory=SolverResult)
+    weights: Any = None
+    judgement: Judgement | None = None
+    failures: dict[str | None, str] = field(default_factory=dict)
+
+    @property
+    def is_solved(self) -> bool:
+        """Whether the weights passed."""
+        return self.judgement is not None and self.judgement.certificate.ok
+
+    @property
+    def is_infeasible(self) -> bool:
+        """Whether the result is a proof of infeasibility."""
+        return self.result.infeasible
 
 
-def _check_method(problem: Matching, method: str) -> None:
-    program = problem._program
-    if program.declarations is not None:
-        program.declarations.declared.check_parameters()
-    fastest = routes.fastest(program)
-    if method in ("cvxpy", fastest) or fastest == "newton":
-        return
-    if program.on_single_rows:
-        single = program.declarations is not None and program.declarations.weights
-        cause = "declarations on single rows" if single else "a distance that is not a cm.Distance"
-    elif method == "reduced":
-        cause = f"{program.rows.size:,} statistics (its limit is {MOST_DENSE:,})"
-    else:
-        cause = "declared constraints or penalties"
-    raise InputError(f"The method {method!r} cannot handle {cause}. Use method={fastest!r}.")
+def solve(program: Program, method: str, control: Control, **options: Any) -> Outcome:
+    """Run a method, or else the fastest that accepts the program and the options."""
+    if method != "auto":
+        return _judge(
+            program, method, methods.run(METHODS, method, program, control, **options), control
+        )
+    accepted = methods.applicable(METHODS, program) or ["cvxpy"]
+    if accepted[0] == "newton" and (control.solver or control.solver_options):
+        return solve(program, "cvxpy", control, **options)
+    outcome = solve(program, accepted[0], control, **options)
+    undecided = not (outcome.is_solved or outcome.is_infeasible or control.out_of_time)
+    small = "cvxpy" in accepted[1:] and len(program.design.table) <= _SECOND_TRY
+    if undecided and small and program.form is not None and control.max_iter is None:
+        second = solve(program, "cvxpy", control)
+        return second if second.is_solved or second.is_infeasible else outcome
+    return outcome
 
 
-def _warm(problem: Matching, start: object) -> Floats:
-    """Another solution's multipliers, for the terms and levels that the two problems share."""
-    if not isinstance(start, MatchingSolution):
-        raise InputError(f"start must be the solution of a Matching, not {type(start).__name__}.")
-    multipliers = start._scores()
-    known = {
-        (reading.name, level): multiplier
-        for reading, part in start.problem._layout.split(multipliers)
-        for level, multiplier in zip(reading.levels, part, strict=True)
-    }
-    readings = problem._layout.readings
-    shared = [known.pop((r.name, level), 0.0) for r in readings for level in r.levels]
-    return np.array([multipliers[0], *shared])
+def _judge(
+    program: Program, method: str, results: Iterable[SolverResult], control: Control
+) -> Outcome:
+    """Stop at the first proof. An answer that only just passes is kept in case no better comes."""
+    outcome, passed, judged = Outcome(method), [], 0
+    for result in results:
+        if result.infeasible:
+            if proves(program, result):
+                return Outcome(method, result)
+        elif result.primal is None and result.multipliers is None:
+            outcome.failures[result.solver] = result.failure
+        else:
+            weights, weighted = _weigh(program, result)
+            if result.multipliers is None:  # A method that has none borrows the fastest method's.
+                result = replace(solve(program, "auto", control.inner()).result, infeasible=False)
+            judgement = certify(program, weighted, result, control.tol)
+            outcome = Outcome(method, result, weights, judgement, outcome.failures)
+            found, judged = judgement.certificate, judged + 1
+            if result.primal is not None or not control.iterations:
+                control.record(found.objective, found.lower_bound, found.violation)
+            if found.ok:
+                passed.append(((not found.proved, judgement.stray), outcome))
+                rough = judgement.stray > 0.02 * math.sqrt(control.tol)
+                if found.proved and not rough:
+                    return outcome
+            if passed and (judged >= 20 or program.design.count > _CHEAP):
+                break
+    return min(passed, key=lambda pair: pair[0])[1] if passed else outcome
+
+
+def _weigh(program: Program, result: SolverResult) -> Any:
+    """The weights that a result stands for: as the user gets them, and paired with the rows."""
+    design, ratios = program.design, result.primal
+    if ratios is None:
+        assert result.multipliers is not None
+        with np.errstate(all="ignore"):
+            return design.weigh(WeightRule.of(program, result.multipliers))
+    weights = program.normalisation.weights(ratios, design.table)
+    return weights, design.beside(weights)
+
+
+def verify(program: Program, weights: Any, tol: float) -> Certificate:
+    """Judge anyone's weights against the best multipliers that can be had."""
+    weighted = program.design.beside(weights)
+    outcome = solve(program, "auto", Control(min(tol, TOL)))
+    result = SolverResult() if outcome.is_infeasible else outcome.result
+    judgement = certify(program, weighted, result, tol)
+    if program.form is not None and judgement.values and not judgement.certificate.ok:
+        from ..core.convex.witness import best_point
+
+        judgement = certify(
+            program, weighted, result, tol, best_point(program.form, judgement.values)
+        )
+    found = judgement.certificate
+    if found.feasible and not found.optimal and not program.on_single_rows:
+        # Where the targets barely determine some row, the candidate's own small misses move it.
+        # The multipliers of the targets that it does meet allow for that.
+        met = np.where(program.exact & ~program.zeroed, judgement.statistics, program.target)
+        nearby = solve(replace(program, target=met), "auto", Control(min(tol, TOL)))
+        if nearby.is_solved and (
+            second := certify(program, weighted, nearby.result, tol).certificate
+        ):
+            return second
+    if outcome.is_infeasible:
+        return replace(found, optimal=False, lower_bound=math.inf, basis="a proof of infeasibility")
+    # Multipliers that fall short of the optimum are no evidence against a candidate.
+    if found.feasible and not found.optimal and not outcome.is_solved:
+        return replace(found, worst=THE_BOUND)
+    return found
+
+
+def failure(program: Program, outcome: Outcome, control: Control) -> CvxmatchError:
+    """The error for an outcome that is neither solved nor infeasible."""
+    if "unbounded" in outcome.failures.values() and outcome.result.solver is None:
+        return InputError(
+            "The objective is unbounded: the penalties can fall without limit. Bound the variables "
+            "in them, or the weights."
+        )
+    reasons = ["It found no proof of infeasibility either"]
+    reasons += [f"{solver} says: {status}" for solver, status in outcome.failures.items()]
+    if outcome.judgement is not None:
+        reasons.append(repr(outcome.judgement.certificate))
+    for index in np.flatnonzero(~program.is_share & (program.scale < 1e-4))[:1]:
+        reasons.append(_outlier(program, int(index)))
+    advice = "Try a larger max_iter or time_limit, another method, or a strength."
+    last = outcome.weights
+    if last is None:
+        last = program.normalisation.weights(
+            np.ones(len(program.design.table)), program.design.table
+        )
+    return control.failure(outcome.method, ". ".join([*reasons, advice]), last)
+
+
+def _outlier(program: Program, index: int) -> str:
+    """Name the value that dwarfs the rest of a mean's."""
+    pick = np.eye(1, program.design.size, index)[0]
+
+    def furthest(values: Floats) -> float:
+        return float(values[abs(values).argmax()])
+
+    standard = program.design.blocks.reduce(
+        lambda block: furthest(block.scores(pick)), lambda a, b: max(a, b, key=abs)
+    )
+    term, part = next((term, part) for term, part in program.split(pick) if part.any())
+    value = term.in_units(part * standard) @ part
+    return f"One value in {program.label(index)} is {value:,.12g}, which dwarfs the rest: check it"

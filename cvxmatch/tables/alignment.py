@@ -8,15 +8,14 @@ import numpy as np
 
 from ..core.arrays import Floats
 from ..core.errors import InputError, listing, suggestion
-from .features import Feature
 from .levels import Level, are_integers, ascending, kind_of, locate, pick, spelt
 from .tallies import Tally
 
 
 def line_up(
-    name: str, feature: Feature, ours: Tally, theirs: Tally, complete: bool
-) -> tuple[Sequence[Level], Floats, Floats]:
-    """The levels that are in use on either side, and each side's masses in that order."""
+    name: str, fixed: Sequence[Level], ours: Tally, theirs: Tally, complete: bool
+) -> tuple[Sequence[Level], Floats]:
+    """The levels that are in use on either side, or are fixed, with the target's masses."""
     places = locate(theirs.levels, ours.levels)
     found, goal = places >= 0, np.full(len(ours.levels), np.nan)
     goal[places[found]] = theirs.masses[found]
@@ -37,16 +36,13 @@ def line_up(
         if omitted:
             _check_complete(name, present, listed)
     used = (ours.masses > 0) | (goal > 0)
-    used[locate(feature.fixed_levels(), ours.levels) if feature.fixed_levels() else []] = True
+    used[locate(fixed, ours.levels) if fixed else []] = True
     if used.all() and not len(extra):
-        return ours.levels, ours.masses, goal
+        return ours.levels, goal
     levels = [*pick(ours.levels, np.flatnonzero(used)), *pick(theirs.levels, extra)]
-    train, goal = (
-        np.r_[ours.masses[used], np.zeros(len(extra))],
-        np.r_[goal[used], theirs.masses[extra]],
-    )
+    goal = np.r_[goal[used], theirs.masses[extra]]
     order = locate(ascending(levels), levels) if len(extra) else np.arange(len(levels))
-    return pick(levels, order) if len(extra) else levels, train[order], goal[order]
+    return pick(levels, order) if len(extra) else levels, goal[order]
 
 
 def _check_spelling(name: str, ours: dict[Level, float], theirs: dict[Level, float]) -> None:

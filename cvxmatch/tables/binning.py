@@ -13,17 +13,17 @@ from ..core.arrays import STRETCH, Array, Flags, Integers, stretches
 from ..core.blocks import Blocks
 from ..core.errors import counted
 from .column import Column, from_number
-from .features import Categorical
 from .levels import Bin, Coded, Level, canonical, code_type, spelt
 from .quantiles import quantile_edges
 from .table import Table
+from .term import Term
 
 # Summing comparisons beats a binary search up to about this many edges.
 _FEW_EDGES = 100
 
 
 @dataclass(frozen=True)
-class Cuts(Categorical):
+class Cuts(Term):
     """Left-closed bins with open ends.
 
     Attributes:
@@ -38,8 +38,12 @@ class Cuts(Categorical):
     span: tuple[float, float]
     automatic: bool
 
+    def values(self, table: Table) -> Array:
+        """The numbers to put in bins."""
+        return table[self.column].numbers
+
     def encode(self, table: Table) -> Coded:
-        values = table[self.column].numbers
+        values = self.values(table)
         codes, levels = _digitise(values, self.edges), list(self._labels)
         if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
             codes[missing] = len(levels)
@@ -47,7 +51,8 @@ class Cuts(Categorical):
         return Coded(codes, levels)
 
     def describe(self, size: int) -> str:
-        return counted(len(self._labels), "bin") + " and missing" * (size > len(self._labels))
+        bins = counted(len(self._labels), "bin")
+        return f"{bins} and missing" if size > len(self._labels) else bins
 
     def fixed_levels(self) -> Sequence[Level]:
         return self._labels
@@ -55,7 +60,7 @@ class Cuts(Categorical):
     def beyond(self, table: Table, automatic: bool) -> Flags | None:
         if automatic and not self.automatic:
             return None
-        values = table[self.column].numbers
+        values = self.values(table)
         return (values < self.span[0]) | (values > self.span[1])
 
     @cached_property

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core import checks
-from ..core.arrays import Flags, Floats
+from ..core.arrays import Array, Floats
 from ..core.errors import InputError
 from . import binning
-from .features import Categorical, Feature, Measured, finite
-from .levels import Coded, Level
+from .column import Column
+from .levels import Level
 from .table import Table
-from .terms import MOST_BINS, Context, Term
+from .term import Context, Measured, Term
+from .terms import MOST_BINS
+
+Function = Callable[[Any], ArrayLike]
 
 
 @dataclass(frozen=True)
@@ -26,10 +29,13 @@ class Components(Term):
 
     Columns are standardised first, so their units do not matter.
 
-    Attributes:
+    Args:
         count: How many components.
         columns: The default is every column of numbers that both tables have, except weights.
         bins: How many quantile bins each component gets.
+        strength: How hard to match it, in place of the problem's strength.
+        within: A band around each target, in place of an exact match.
+        name: What tables and messages call it.
 
     >>> import cvxmatch as cm
     >>> train, december = cm.datasets.weather_split()
@@ -57,24 +63,19 @@ class Components(Term):
     def reads(self) -> Sequence[Hashable]:
         return self.columns or ()
 
-    def names(self, count: int) -> list[str]:
-        return [f"{self.title} {number + 1}" for number in range(count)]
-
-    def features(self, context: Context) -> Sequence[Feature]:
+    def fit(self, context: Context) -> Sequence[Term]:
         train, target = context.train, context.target
         if target is None:
             raise InputError("Components need a target table: margins cannot be given for them.")
         shared = set(target.names) - {train.weight_column, target.weight_column}
-        glimpses = (
-            () if self.columns else (train.glimpse(name) for name in train.names if name in shared)
-        )
+        previews = (train.preview(name) for name in train.names if name in shared)
         columns = self.columns or [
-            c.name for c in glimpses if c.kind == "numbers" and not c.categorical
+            c.name for c in previews if c.kind == "numbers" and not c.categorical
         ]
         if len(columns) < self.count:
             raise InputError(f"{len(columns)} columns of numbers have no {self.count} components.")
         # Moments are taken about a row of the table, so that a constant column's are exactly zero.
-        origin = np.array([train.glimpse(name).numbers[0] for name in columns], dtype=float)
+        origin = np.array([train.preview(name).numbers[0] for name in columns], dtype=float)
         moments = train.parts(columns).reduce(partial(_moments, columns, origin)) / train.mass
         shift = moments[0, 1:]
         centre, covariance = origin + shift, moments[1:, 1:] - np.outer(shift, shift)
@@ -82,18 +83,22 @@ class Components(Term):
         variances, axes = np.linalg.eigh(covariance / np.outer(scale, scale))
         if (rank := np.count_nonzero(variances > 1e-10)) < self.count:
             raise InputError(f"The columns vary in only {rank} directions, not {self.count}.")
-        features = []
-        for axis in axes.T[::-1][: self.count]:
+        components = []
+        for number, axis in enumerate(axes.T[::-1][: self.count], 1):
             sign = np.sign(axis[abs(axis).round(9).argmax()])
             along = _Axis(tuple(columns), centre, sign * axis / scale)
-            scores = train.parts(columns).map(along.added_to).map(operator.itemgetter(_Axis))
-            cuts = binning.automatic(scores, _Axis, "numbers", self.bins, "quantile")
-            features.append(_Along(along, cuts))
-        return features
+            cuts = binning.automatic(
+                train.parts(columns).map(along), "", "numbers", self.bins, "quantile"
+            )
+            name = f"{self.title} {number}"
+            components.append(
+                _Component(name, "numbers", cuts.edges, cuts.span, True, along, name=name)
+            )
+        return components
 
 
 def _moments(columns: Sequence[Hashable], origin: Floats, table: Table) -> Floats:
-    values = np.array([finite(table, table[name]) for name in columns]) - origin[:, None]
+    values = np.array([table.finite(table[name]) for name in columns]) - origin[:, None]
     lifted = np.vstack([np.ones(len(table)), values])
     moments: Floats = (lifted if table.weights is None else lifted * table.weights) @ lifted.T
     return moments
@@ -105,32 +110,24 @@ class _Axis:
     centre: Floats
     loadings: Floats
 
-    def added_to(self, table: Table) -> Table:
+    def __call__(self, table: Table) -> Column:
         scores = np.zeros(len(table))
         for name, centre, loading in zip(self.columns, self.centre, self.loadings, strict=True):
-            scores += loading * (finite(table, table[name]) - centre)
-        return table.with_column(_Axis, scores)
+            scores += loading * (table.finite(table[name]) - centre)
+        return Column("component", scores, None)
 
 
 @dataclass(frozen=True)
-class _Along(Categorical):
+class _Component(binning.Cuts):
+    """Bins along an axis."""
+
     axis: _Axis
-    cuts: binning.Cuts
 
-    def encode(self, table: Table) -> Coded:
-        return self.cuts.encode(self.axis.added_to(table))
+    def values(self, table: Table) -> Array:
+        return self.axis(table).numbers
 
-    def describe(self, size: int) -> str:
-        return self.cuts.describe(size)
-
-    def reads(self) -> list[Hashable]:
-        return list(self.axis.columns)
-
-    def fixed_levels(self) -> Sequence[Level]:
-        return self.cuts.fixed_levels()
-
-    def beyond(self, table: Table, automatic: bool) -> Flags | None:
-        return self.cuts.beyond(self.axis.added_to(table), automatic)
+    def reads(self) -> Sequence[Hashable]:
+        return self.axis.columns
 
 
 @dataclass(frozen=True)
@@ -141,8 +138,11 @@ class Expectations(Term):
     or a rows × functions array as a touchstone class does. In a dict of margins, the term itself
     is the key to a list of targets.
 
-    Attributes:
+    Args:
         functions: A function, a list of them, or a dict that names them.
+        strength: How hard to match it, in place of the problem's strength.
+        within: A band around each target, in place of an exact match.
+        name: What tables and messages call it.
 
     >>> import cvxmatch as cm
     >>> train, december = cm.datasets.weather_split()
@@ -152,37 +152,27 @@ class Expectations(Term):
     0  expectations  frost  0.077   0.277     0.277
     """
 
-    functions: Any
+    functions: Function | Sequence[Function] | Mapping[Hashable, Function]
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        functions = self.functions
-        if not isinstance(functions, _Functions):
+        functions: Any = self.functions
+        if not isinstance(functions, _Named):
             listed = enumerate(functions if isinstance(functions, list | tuple) else [functions])
-            named = tuple(functions.items() if isinstance(functions, Mapping) else listed)
+            named = _Named(functions.items() if isinstance(functions, Mapping) else listed)
             if not named or not all(callable(function) for _, function in named):
                 raise InputError(f"Expectations takes one or more functions, not {functions!r}.")
-            object.__setattr__(self, "functions", _Functions(named))
+            object.__setattr__(self, "functions", named)
 
     @property
     def key(self) -> Hashable:
         return "expectations"
 
-    def reads(self) -> Sequence[Hashable]:
-        return ()
-
-    def features(self, context: Context) -> Sequence[Feature]:
-        return [self.functions]
-
-
-@dataclass(frozen=True)
-class _Functions(Feature):
-    named: tuple[tuple[Hashable, Callable[[Any], Any]], ...]
-
     def encode(self, table: Table) -> Measured:
         lines: list[Floats] = []
         levels: list[Level] = []
-        for name, function in self.named:
+        named = cast("_Named", self.functions)
+        for name, function in named:
             what = f"The function {name!r} of Expectations"
             values = checks.floats(what, function(table.native))
             if values.ndim not in (1, 2) or len(values) != table.length:
@@ -193,11 +183,12 @@ class _Functions(Feature):
             if not np.isfinite(values := table.keep(values)).all():
                 raise InputError(f"{what} is missing or infinite on some rows of {table.role}.")
             lines.append(np.atleast_2d(values.T))
-            many = range(len(lines[-1]))
-            levels += (
-                [name] if values.ndim == 1 else [(name, k) if self.named[1:] else k for k in many]
-            )
+            if values.ndim == 1:
+                levels.append(name)
+            else:
+                levels += [(name, k) if len(named) > 1 else k for k in range(values.shape[1])]
         return Measured(np.concatenate(lines), levels)
 
-    def describe(self, size: int) -> str:
-        return f"{size:,} means" if size > 1 else "a mean"
+
+class _Named(tuple[tuple[Hashable, Function], ...]):
+    """Functions with their names, in a form that can be part of a dict's key."""

@@ -1,20 +1,21 @@
-"""Groups of rows, for means that are taken within one."""
+"""The means that only declarations use: of an array, and within a group of rows."""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Flags
+from ..core.arrays import Flags, Floats
 from ..core.errors import InputError, suggestion
-from .features import Distinct, Feature, Measured
 from .levels import Level, canonical, locate, pick, spelt
 from .table import Table
 from .tallies import Tally, summarise
+from .term import Measured, Term
+from .terms import Levels
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Group:
             levels = tuple(
                 map(canonical, given if isinstance(given, list | set | tuple) else [given])
             )
-            tally = train.parts([name]).reduce(partial(summarise, Distinct(name)))
+            tally = train.parts([name]).reduce(partial(summarise, Levels(name)))
             assert isinstance(tally, Tally)
             known = pick(tally.levels, np.flatnonzero(tally.masses))
             for level in levels:
@@ -54,10 +55,10 @@ class Group:
 
 
 @dataclass(frozen=True, eq=False)
-class Within(Feature):
+class GroupMean(Term):
     """A value less some origin inside a group, and zero outside it."""
 
-    value: Feature
+    value: Term
     origin: float
     group: Group
 
@@ -66,9 +67,22 @@ class Within(Feature):
         assert isinstance(data, Measured)
         return Measured((data.values - self.origin) * self.group.members(table), data.levels)
 
-    def describe(self, size: int) -> str:
-        return "a mean within a group"
-
-    def reads(self) -> list[Hashable] | None:
+    def reads(self) -> Sequence[Hashable] | None:
         own = self.value.reads()
         return own and [*own, *(name for name, _ in self.group.wanted)]
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayMean(Term):
+    """Numbers that the user gave for the rows of one table."""
+
+    owner: object
+    values: Floats
+
+    def encode(self, table: Table) -> Measured:
+        if table.native is not self.owner:
+            raise InputError(
+                "A declaration uses the mean of an array, which is known only "
+                f"for the rows that it was declared on, and not for {table.role}."
+            )
+        return Measured(table.keep(self.values)[None], ["mean"])

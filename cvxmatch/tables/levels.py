@@ -119,6 +119,8 @@ def canonical(value: Any) -> Level:
 
     import pandas as pd
 
+    if hasattr(value, "is_dcp"):
+        raise InputError("A margin cannot be a CVXPY expression. Declare it with subject_to.")
     if not isinstance(value, Hashable):
         raise InputError(f"{value!r} cannot be a level: cells must hold single values.")
     if value is pd.NA or value != value:

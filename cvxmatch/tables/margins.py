@@ -13,11 +13,11 @@ from ..core.arrays import Floats
 from ..core.errors import InputError, listing, suggestion
 from .column import ORDERED, as_number
 from .derived import Expectations
-from .features import Feature
-from .levels import Coded, Level, canonical, kind_of, spelt
+from .levels import Level, canonical, kind_of, spelt
 from .table import Table
 from .tallies import Tally
-from .terms import Bins, Cross, Levels, Mean, Term
+from .term import Term
+from .terms import Bins, Cross, Levels, Mean
 
 # Published margins are rounded, so their sums may differ by this much.
 _ROUNDING = 0.02 + 1e-9
@@ -47,7 +47,9 @@ class Margins:
             return True
         if isinstance(margin, list):
             return isinstance(term, Bins) and term.edges is not None
-        return margin is not None and isinstance(margin, dict) == isinstance(term, Levels | Cross)
+        if isinstance(margin, dict):
+            return not isinstance(term, Mean | Bins)
+        return margin is not None and not isinstance(term, Levels | Cross)
 
     def infer(self, item: Any) -> Term:
         """The term that a key stands for, which the form of its margin decides."""
@@ -61,7 +63,7 @@ class Margins:
     def check_kind(self, term: Term, train: Table) -> None:
         """Refuse a date as the mean of numbers, and the like."""
         if isinstance(term, Mean) and (theirs := self._mean_kinds.get(term.key)):
-            ours = train.glimpse(term.key).kind
+            ours = train.preview(term.key).kind
             if ours in ORDERED and ours != theirs:
                 raise InputError(
                     f"Column {term.key!r} holds {ours}, but its target is a mean of {theirs}. "
@@ -75,11 +77,11 @@ class Margins:
             raise InputError(f"{term.title!r} is a mean, so its target must be one number.")
         return checks.vector(f"The target of {term.title!r}", np.atleast_1d(margin), count)
 
-    def shares(self, term: Term, feature: Feature, train: Coded) -> Tally:
+    def shares(self, term: Term, bins: Sequence[Level], example: Level) -> Tally:
         """The size of each level that a term's margin lists."""
         margin = self._find(term)
         if isinstance(margin, list):
-            margin = _by_bin(term, feature.fixed_levels(), margin)
+            margin = _by_bin(term, bins, margin)
         elif not isinstance(margin, dict):
             raise InputError(f"{term.title!r} needs a share for each level, not one number.")
         elif isinstance(term, Cross):
@@ -87,7 +89,7 @@ class Margins:
                 if not isinstance(cell, tuple) or len(cell) != len(term.parts):
                     raise InputError(
                         f"The cells of {term.title!r} are tuples such as "
-                        f"{spelt(train.levels[0])}, not {spelt(cell)}."
+                        f"{spelt(example)}, not {spelt(cell)}."
                     )
         return Tally(list(margin), np.fromiter(margin.values(), float, len(margin)))
 

@@ -16,7 +16,7 @@ from ..core.errors import InputError, suggestion
 from .column import Column
 from .table import Table
 
-_GLIMPSE = 1000
+_PREVIEW = 1000
 _UNLIKE = "For a Dask table, the weights must be a Dask series partitioned like it"
 
 
@@ -32,7 +32,7 @@ class PartitionedTable(Table):
         self._open = partial(
             open_part, role=f"a partition of {role}", weights=weights, option=option
         )
-        self._glimpses: dict[Hashable, Column] = {}
+        self._previews: dict[Hashable, Column] = {}
         sizes = DaskBlocks(self._frames(self.names[:1])).reduce(
             partial(_sizes, self._open), add_each
         )
@@ -51,14 +51,14 @@ class PartitionedTable(Table):
     def column(self, column: Any, option: str) -> Column:
         raise self.refusal("An array with a value for each row")
 
-    def glimpse(self, name: Hashable) -> Column:
-        if name not in self._glimpses:
+    def preview(self, name: Hashable) -> Column:
+        if name not in self._previews:
             for frame in self._frames([name]):
-                cells = frame[name].dropna().head(_GLIMPSE).compute()
+                cells = frame[name].dropna().head(_PREVIEW).compute()
                 if len(cells):
                     break
-            self._glimpses[name] = Column(name, cells if len(cells) else np.full(1, np.nan), None)
-        return self._glimpses[name]
+            self._previews[name] = Column(name, cells if len(cells) else np.full(1, np.nan), None)
+        return self._previews[name]
 
     def parts(self, names: Sequence[Hashable] | None) -> DaskBlocks[Table]:
         parts: DaskBlocks[Any] = DaskBlocks(self._frames(names)).map(self._open)

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import narwhals as nw
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core import checks
 from ..core.arrays import Array, Floats, Integers
 from ..core.blocks import Blocks
-from ..core.errors import InputError, suggestion
+from ..core.errors import InputError, listing, suggestion
 from .column import Column
+
+if TYPE_CHECKING:
+    from narwhals.typing import IntoFrame
+
+TableLike: TypeAlias = "IntoFrame | ArrayLike"
+# A column's name, or a value for each row.
+ColumnLike: TypeAlias = str | int | ArrayLike
 
 
 class Table:
@@ -71,7 +78,7 @@ class Table:
             self._columns[name] = Column(name, cells, self.kept)
         return self._columns[name]
 
-    def glimpse(self, name: Hashable) -> Column:
+    def preview(self, name: Hashable) -> Column:
         """Enough of a column to tell its kind."""
         return self[name]
 
@@ -102,6 +109,18 @@ class Table:
         """Such a column as floats."""
         return np.asarray(self.column(column, option).numbers, dtype=float)
 
+    def finite(self, column: Column) -> Floats:
+        """A column's numbers, none of which may be missing."""
+        values = np.asarray(column.numbers, dtype=float)
+        if not np.isfinite(values).all():
+            bad = np.flatnonzero(self.spread(1.0 - np.isfinite(values)))
+            raise InputError(
+                f"Column {column.name!r} of {self.role} is missing or infinite in rows "
+                f"{listing(bad)} (counting from 0), so it has no mean. Fill or drop those rows, or "
+                "match its Bins."
+            )
+        return values
+
     def keep(self, values: Array) -> Array:
         """From a value for each of the user's rows, those of the kept rows."""
         return values if self.kept is None else values[self.kept]
@@ -114,11 +133,16 @@ class Table:
         spread[self.kept] = values
         return spread
 
-    def with_column(self, name: Hashable, values: Array) -> Table:
-        """A view that has one more column, given for the kept rows."""
-        table = copy.copy(self)
-        table._columns = self._columns | {name: Column(name, values, None)}
-        return table
+
+def check_kinds(names: Sequence[Hashable] | None, train: Table, other: Table) -> None:
+    """Refuse a table whose columns hold other sorts of value than the training table's."""
+    for name in names or ():
+        ours, theirs = train.preview(name), other.preview(name)
+        if None not in (ours.kind, theirs.kind) and ours.kind != theirs.kind:
+            raise InputError(
+                f"Column {name!r} holds {ours.kind} such as {ours.example()} in {train.role}, but "
+                f"{theirs.kind} such as {theirs.example()} in {other.role}. Give both one type."
+            )
 
 
 def _open(data: Any, role: str) -> Any:

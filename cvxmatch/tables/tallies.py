@@ -1,4 +1,4 @@
-"""What a feature comes to over some rows, in forms that add up across partitions."""
+"""What a term comes to over some rows, in forms that add up across partitions."""
 
 from __future__ import annotations
 
@@ -9,14 +9,16 @@ import numpy as np
 
 from ..core.arrays import Flags, Floats
 from ..core.errors import InputError
-from .features import Feature, Measured
 from .levels import Coded, Level, ascending, kind_of, locate, pick, spelt
 from .table import Table
+from .term import Measured, Term
+
+_SAMPLE = 1000
 
 
 @dataclass(frozen=True)
 class Tally:
-    """The mass in each level, and that which `Reading.beyond` and `Reading.hidden` count."""
+    """The mass in each level, and that which is beyond the range of all, or of automatic, bins."""
 
     levels: Sequence[Level]
     masses: Floats
@@ -45,12 +47,13 @@ class Tally:
 
 @dataclass(frozen=True)
 class Moments:
-    """The means and variances of some values."""
+    """The means and variances of some values, and an evenly spaced sample of them."""
 
     levels: Sequence[Level]
     mass: float
     means: Floats
     variances: Floats
+    sample: Floats
 
     @classmethod
     def centring(cls, data: Measured, table: Table) -> tuple[Moments, Floats]:
@@ -61,23 +64,29 @@ class Moments:
         shift = centred.mean(axis=1) if weights is None else centred @ weights / table.mass
         centred -= shift[:, None]
         squares = np.vecdot(centred if weights is None else centred * weights, centred)
-        return cls(data.levels, table.mass, values[:, 0] + shift, squares / table.mass), centred
+        means, variances = values[:, 0] + shift, squares / table.mass
+        return cls(data.levels, table.mass, means, variances, _thinned(values)), centred
 
     def __add__(self, other: Moments) -> Moments:
         share, apart = other.mass / (self.mass + other.mass), other.means - self.means
         variances = (1 - share) * (self.variances + share * apart**2) + share * other.variances
-        return Moments(self.levels, self.mass + other.mass, self.means + share * apart, variances)
+        means, sample = self.means + share * apart, _thinned(np.hstack([self.sample, other.sample]))
+        return Moments(self.levels, self.mass + other.mass, means, variances, sample)
 
 
-def summarise(feature: Feature, table: Table, ranges: bool = False) -> Tally | Moments:
-    """A feature's tally or moments over a table in memory; if asked, with what is out of range."""
-    data = feature.encode(table)
+def _thinned(values: Floats) -> Floats:
+    return values[:, :: values.shape[1] // _SAMPLE + 1].copy()
+
+
+def summarise(term: Term, table: Table, ranges: bool = False) -> Tally | Moments:
+    """A term's tally or moments over a table in memory; if asked, with what is out of range."""
+    data = term.encode(table)
     if not isinstance(data, Coded):
         return Moments.centring(data, table)[0]
     masses = np.bincount(data.codes, table.weights, len(data.levels)).astype(float, copy=False)
-    beyond = _mass(feature.beyond(table, automatic=False), table) if ranges else 0.0
+    beyond = _mass(term.beyond(table, automatic=False), table) if ranges else 0.0
     return Tally(
-        data.levels, masses, beyond, beyond and _mass(feature.beyond(table, automatic=True), table)
+        data.levels, masses, beyond, beyond and _mass(term.beyond(table, automatic=True), table)
     )
 
 

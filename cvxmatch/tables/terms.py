@@ -1,98 +1,26 @@
-"""Terms: the vocabulary for saying what to match."""
+"""The terms of single columns, and of their joint cells."""
 
 from __future__ import annotations
 
 import itertools
 import math
 import operator
-from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..core import checks
-from ..core.errors import InputError
+from ..core.arrays import Flags
+from ..core.errors import InputError, counted
 from . import binning
 from .column import ORDERED, as_number
-from .features import Categorical, Distinct, Feature, Joint, Value
-from .levels import canonical, kind_of
+from .levels import Coded, canonical, code_type, joint_code, kind_of
 from .table import Table
+from .term import Context, Measured, Term
 
 MOST_BINS = 100_000
-
-
-@dataclass(frozen=True)
-class Context:
-    """What a term may look at while it fixes its edges or axes."""
-
-    train: Table
-    target: Table | None
-    bins: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Term(ABC):
-    """Something to match.
-
-    Attributes:
-        strength: How hard to match it. The default is the problem's; `math.inf` is hard.
-        within: A band of ± so much around each target share, or of so many training standard
-            deviations around a mean.
-        name: What tables and messages call it.
-    """
-
-    strength: float | None = None
-    within: float | None = None
-    name: str | None = None
-
-    def __new__(cls, *_: Any, **options: Any) -> Self:
-        if options:
-            checks.no_other(options, cls.__dataclass_fields__, cls.__name__)
-        return super().__new__(cls)
-
-    def __post_init__(self) -> None:
-        if self.strength is not None:
-            checks.amount("strength", self.strength, zero=True, infinite=True)
-        if self.within is not None:
-            checks.amount("within", self.within, zero=True)
-            if self.strength not in (None, math.inf):
-                raise InputError("A term is soft (strength) or banded (within), not both.")
-
-    @property
-    @abstractmethod
-    def key(self) -> Hashable:
-        """The column or columns under which a dict of margins lists this term's target."""
-
-    @abstractmethod
-    def features(self, context: Context) -> Sequence[Feature]:
-        """Fix whatever depends on the data."""
-
-    def strength_given(self, default: float) -> float:
-        """Its strength in a problem that has a default. A band is hard."""
-        if self.within is not None:
-            return math.inf
-        return default if self.strength is None else self.strength
-
-    @property
-    def bare(self) -> Term:
-        """What it matches, without how hard or under which name."""
-        return replace(self, strength=None, within=None, name=None)
-
-    def names(self, count: int) -> list[str]:
-        """A name for each of its features."""
-        return [self.title] * count
-
-    def reads(self) -> Sequence[Hashable]:
-        """The columns that it names."""
-        return self.key if isinstance(self.key, tuple) else [self.key]
-
-    @property
-    def title(self) -> str:
-        """The name, or else that of the columns."""
-        parts = self.key if isinstance(self.key, tuple) else [self.key]
-        return self.name or " × ".join(map(str, parts))
 
 
 @dataclass(frozen=True)
@@ -104,46 +32,58 @@ class _OfColumn(Term):
         if not isinstance(self.column, Hashable) or isinstance(self.column, Term):
             raise InputError(f"{type(self).__name__} takes one column name, not {self.column!r}.")
 
-    @property
-    def key(self) -> Hashable:
-        return self.column
-
 
 @dataclass(frozen=True)
 class Levels(_OfColumn):
     """Match the share of each distinct value, however many. Missing values are one more level.
+
+    Args:
+        column: The column's name.
+        strength: How hard to match it, in place of the problem's strength.
+        within: A band around each target, in place of an exact match.
+        name: What tables and messages call it.
 
     >>> import cvxmatch as cm
     >>> cm.match([[7], [7], [9]], [[7], [9]], on=[cm.Levels(0)]).weights.round(6)
     array([0.75, 0.75, 1.5 ])
     """
 
-    def features(self, context: Context) -> Sequence[Feature]:
-        return [Distinct(self.column)]
+    def encode(self, table: Table) -> Coded:
+        return table[self.column].coded
 
 
 @dataclass(frozen=True)
 class Mean(_OfColumn):
     """Match a column's mean.
 
+    Args:
+        column: The column's name.
+        strength: How hard to match it, in place of the problem's strength.
+        within: A band around each target, in place of an exact match.
+        name: What tables and messages call it.
+
     >>> import cvxmatch as cm
     >>> cm.match([[1], [2], [3]], [[2], [2.5]], on=[cm.Mean(0)]).weights.round(6)
     array([0.625, 1.   , 1.375])
     """
 
-    def features(self, context: Context) -> Sequence[Feature]:
-        return [Value(self.column)]
+    def encode(self, table: Table) -> Measured:
+        return Measured(table.finite(table[self.column])[None], ["mean"])
 
 
 @dataclass(frozen=True)
 class Bins(_OfColumn):
     """Match a histogram of numbers, dates or durations. Bins are left-closed, with open ends.
 
-    Attributes:
+    Args:
+        column: The column's name.
         bins: How many. Ties can leave fewer.
         spacing: "quantile" cuts at training quantiles, so that no bin is empty; "equal" cuts the
             training range into equal widths.
         edges: The inner cuts, in place of the two options above.
+        strength: How hard to match it, in place of the problem's strength.
+        within: A band around each target, in place of an exact match.
+        name: What tables and messages call it.
 
     >>> import cvxmatch as cm
     >>> cm.match([[1], [2], [8]], {0: [0.5, 0.5]}, on=[cm.Bins(0, edges=[5])]).weights.round(6)
@@ -166,8 +106,8 @@ class Bins(_OfColumn):
             raise InputError(f"edges must be a list of inner cuts, not {self.edges!r}.")
         object.__setattr__(self, "edges", tuple(map(canonical, self.edges)))
 
-    def features(self, context: Context) -> Sequence[Feature]:
-        kind = context.train.glimpse(self.column).kind
+    def fit(self, context: Context) -> Sequence[Term]:
+        kind = context.train.preview(self.column).kind
         columns = context.train.parts([self.column]).map(operator.itemgetter(self.column))
         if self.edges is None:
             return [binning.automatic(columns, self.column, kind, self.bins, self.spacing)]
@@ -185,6 +125,13 @@ class Bins(_OfColumn):
 class Cross(Term):
     """Match the joint cells of columns, `Levels` or `Bins`.
 
+    Args:
+        columns: Two or more names or terms.
+        parts: The same as a list.
+        strength: How hard to match it, in place of the problem's strength.
+        within: A band around each target, in place of an exact match.
+        name: What tables and messages call it.
+
     >>> import cvxmatch as cm
     >>> train = [["a", "u"], ["a", "v"], ["b", "v"]]
     >>> cells = {("a", "u"): 0.5, ("a", "v"): 0.25, ("b", "v"): 0.25}
@@ -192,11 +139,18 @@ class Cross(Term):
     array([1.5 , 0.75, 0.75])
     """
 
-    parts: tuple[Any, ...]
+    parts: tuple[Hashable, ...]
 
-    def __init__(self, *columns: Any, parts: Sequence[Any] = (), **options: Any) -> None:
+    def __init__(
+        self,
+        *columns: Hashable,
+        parts: Sequence[Hashable] = (),
+        strength: float | None = None,
+        within: float | None = None,
+        name: str | None = None,
+    ) -> None:
         object.__setattr__(self, "parts", (*columns, *parts))
-        Term.__init__(self, **options)
+        Term.__init__(self, strength=strength, within=within, name=name)
         if len(self.parts) < 2:
             raise InputError("Cross takes two or more columns, as in Cross('region', 'sex').")
         for part in self.parts:
@@ -206,12 +160,45 @@ class Cross(Term):
                 raise InputError("Give strength or within to the Cross, not to its parts.")
 
     @property
-    def key(self) -> Hashable:
+    def key(self) -> tuple[Hashable, ...]:
         return tuple(part.key if isinstance(part, Term) else part for part in self.parts)
 
-    def features(self, context: Context) -> Sequence[Feature]:
-        parts = [infer(part, context).features(context)[0] for part in self.parts]
-        return [Joint(tuple(part for part in parts if isinstance(part, Categorical)))]
+    def reads(self) -> Sequence[Hashable]:
+        return self.key
+
+    def fit(self, context: Context) -> Sequence[Term]:
+        return [_Cells(tuple(infer(part, context).fit(context)[0] for part in self.parts))]
+
+
+@dataclass(frozen=True)
+class _Cells(Term):
+    """A `Cross` whose parts are fitted."""
+
+    parts: tuple[Any, ...]
+
+    def encode(self, table: Table) -> Coded:
+        first, *others = (part.encode(table) for part in self.parts)
+        codes, cells = first.codes, [(level,) for level in first.levels]
+        for other in others:
+            sizes = len(cells), len(other.levels)
+            codes = joint_code([codes, other.codes], sizes)
+            if math.prod(sizes) <= 4096:
+                cells = [(*cell, level) for cell, level in itertools.product(cells, other.levels)]
+            else:
+                present, codes = np.unique(codes, return_inverse=True)
+                pairs = (divmod(code, sizes[1]) for code in present.tolist())
+                cells = [(*cells[cell], other.levels[level]) for cell, level in pairs]
+        return Coded(codes.astype(code_type(len(cells)), copy=False), cells)
+
+    def describe(self, size: int) -> str:
+        return counted(size, "cell")
+
+    def reads(self) -> Sequence[Hashable]:
+        return [part.column for part in self.parts]
+
+    def beyond(self, table: Table, automatic: bool) -> Flags | None:
+        flags = [f for part in self.parts if (f := part.beyond(table, automatic)) is not None]
+        return np.logical_or.reduce(flags) if flags else None
 
 
 def infer(item: Any, context: Context) -> Term:
@@ -224,11 +211,11 @@ def infer(item: Any, context: Context) -> Term:
     if context.target is None:
         return levels
     tables = context.train, context.target
-    columns = [table.glimpse(item) for table in tables]
+    columns = [table.preview(item) for table in tables]
     if any(column.categorical or column.kind not in (*ORDERED, None) for column in columns):
         return levels
     # The first rows usually settle it, without a count of the whole of a continuous column.
-    glimpse = np.unique(np.concatenate([column.numbers[:1000] for column in columns]))
+    first = np.unique(np.concatenate([column.numbers[:1000] for column in columns]))
     bins = context.bins
 
     def listed(part: Table) -> set[Any]:
@@ -238,7 +225,7 @@ def infer(item: Any, context: Context) -> Term:
         return set(part[item].coded.occurring()[: bins + 2])
 
     # Some listed levels may not occur, but a short list settles it without a count.
-    for distinct in (listed, occurring) if len(glimpse) <= bins + 1 else ():
+    for distinct in (listed, occurring) if len(first) <= bins + 1 else ():
         found = (table.parts([item]).reduce(distinct, operator.or_) for table in tables)
         if len(set().union(*found) - {None}) <= bins:
             return levels

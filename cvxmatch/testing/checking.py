@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
+import textwrap
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 
@@ -19,8 +19,15 @@ from ..display import text
 from .families import instances
 from .instance import Instance
 
-Solver: TypeAlias = Callable[[Any], Any]
+Solver: TypeAlias = Callable[[Any], object]
 _SHRUNK = 3  # How many of the smallest failures are shrunk.
+
+
+class _Options(TypedDict, total=False):
+    seed: int
+    tol: float
+    infeasible: bool
+    shrink_seconds: float
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -28,6 +35,8 @@ class Failure:
     """An instance that a solver got wrong. It prints as code that can be pasted.
 
     Attributes:
+        instance: The problem.
+        reason: What was wrong.
         given: The solver's answer, if it was one of the right shape.
         certificate: The judgement on that answer.
     """
@@ -46,14 +55,9 @@ class Failure:
         lines = [f"# {text.printable(self.reason, 300)}", f"instance = {self.instance!r}"]
         answers = {"right": self.expected, "yours": self.given}
         if shown := {name: values for name, values in answers.items() if values is not None}:
-            rows = [
-                [i, *(f"{x:.7g}" for x in row)]
-                for i, row in enumerate(zip(*shown.values(), strict=True))
-            ]
-            lines += [
-                f"# {line}"
-                for line in text.table([self.instance.unknown, *shown], rows).split("\n")
-            ]
+            entries = enumerate(zip(*shown.values(), strict=True))
+            rows = [[i, *(f"{x:.7g}" for x in row)] for i, row in entries]
+            lines.append(textwrap.indent(text.table([self.instance.unknown, *shown], rows), "# "))
         return "\n".join(lines)
 
 
@@ -62,6 +66,8 @@ class Report:
     """How a solver fared.
 
     Attributes:
+        checked: How many instances were tried.
+        failures: Those on which it is wrong.
         smallest_failure: The least instance found on which it is wrong, or None.
     """
 
@@ -103,8 +109,16 @@ def check_solver(
             infeasible, it returns None or "infeasible", or raises `InfeasibleError`. It gets its
             own copy of each instance, and whatever else it raises counts as a failure.
         kind: "hard", "soft", "bounded", "entropy", "dual" or "density".
+        seed: Which instances are drawn.
+        tol: The relative violation and gap to allow.
         infeasible: Whether to include problems that have no answer.
         shrink_seconds: How long to spend on shrinking, at most.
+
+    Returns:
+        The report, which is true if every answer was right.
+
+    Raises:
+        InputError: An argument cannot be used.
 
     >>> import cvxmatch as cm
     >>> report = cm.testing.check_solver(lambda instance: [1.0] * len(instance.codes))
@@ -116,22 +130,39 @@ def check_solver(
     checks.amount("tol", tol)
     cases = instances(kind, seed, infeasible)
     failures = [failure for case in cases if (failure := attempt(solve, case, tol))]
-    deadline = time.monotonic() + checks.amount(
-        "shrink_seconds", shrink_seconds, zero=True, infinite=True
-    )
+    seconds = checks.amount("shrink_seconds", shrink_seconds, zero=True, infinite=True)
+    deadline = time.monotonic() + seconds
     shrunk = (_shrink(solve, one, tol, deadline) for one in sorted(failures, key=_size)[:_SHRUNK])
     return Report(len(cases), failures, smallest(shrunk))
 
 
-def assert_solver(solve: Solver, kind: str = "hard", **options: Any) -> None:
-    """`check_solver`, raising an `AssertionError` that shows the smallest failure."""
+def assert_solver(solve: Solver, kind: str = "hard", **options: Unpack[_Options]) -> None:
+    """`check_solver`, for a test suite.
+
+    Args:
+        solve: A function from an instance to its answer.
+        kind: The kind of instance.
+        options: `seed`, `tol`, `infeasible` or `shrink_seconds`.
+
+    Raises:
+        AssertionError: An answer is wrong. It shows the smallest failure.
+    """
     __tracebackhide__ = True
     if not (report := check_solver(solve, kind, **options)):
         raise AssertionError(repr(report))
 
 
 def assert_solves(solve: Solver, instance: Instance, tol: float = TOL) -> None:
-    """The same for one instance, as in a test that is parametrised by `instances`."""
+    """Check a solver on one instance, as in a test that is parametrised by `instances`.
+
+    Args:
+        solve: A function from an instance to its answer.
+        instance: The problem.
+        tol: The relative violation and gap to allow.
+
+    Raises:
+        AssertionError: The answer is wrong. It shows the smallest failure.
+    """
     __tracebackhide__ = True
     if failure := attempt(solve, instance, tol):
         raise AssertionError(f"\n{_shrink(solve, failure, tol, time.monotonic() + 1)!r}")
@@ -146,15 +177,12 @@ def attempt(solve: Solver, instance: Instance, tol: float) -> Failure | None:
     except (Exception, SystemExit) as error:
         return Failure(instance, f"The solver raised {type(error).__name__}: {error}")
     if given is None or (isinstance(given, str) and given == "infeasible"):
-        return (
-            None
-            if instance.answer is None
-            else Failure(instance, "The solver called a feasible problem infeasible.")
-        )
+        if instance.answer is None:
+            return None
+        return Failure(instance, "The solver called a feasible problem infeasible.")
+    given = getattr(given, instance.unknown, given)
     try:
-        values = checks.vector(
-            "The answer", getattr(given, instance.unknown, given), instance.size[0]
-        )
+        values = checks.vector("The answer", given, instance.size[0])
     except InputError as error:
         return Failure(instance, str(error))
     if instance.answer is None:
@@ -177,16 +205,11 @@ def _size(failure: Failure) -> tuple[Any, ...]:
 def _shrink(solve: Solver, failure: Failure, tol: float, deadline: float) -> Failure:
     """Move to any simpler instance that is just as feasible and still fails, until none does."""
 
-    def retry(candidate: Instance) -> Failure | None:
+    for candidate in failure.instance.simpler():
+        if time.monotonic() >= deadline:
+            break
         with contextlib.suppress(CvxmatchError):  # A cut can leave a problem that is ill-posed.
-            if (candidate.answer is None) == (failure.expected is None):
-                return attempt(solve, candidate, tol)
-        return None
-
-    while True:
-        candidates = itertools.takewhile(
-            lambda _: time.monotonic() < deadline, failure.instance.simpler()
-        )
-        if (smaller := next(filter(None, map(retry, candidates)), None)) is None:
-            return failure
-        failure = smaller
+            as_feasible = (candidate.answer is None) == (failure.expected is None)
+            if as_feasible and (smaller := attempt(solve, candidate, tol)):
+                return _shrink(solve, smaller, tol, deadline)
+    return failure

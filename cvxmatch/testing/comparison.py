@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ..core import checks, conic
+from ..core import checks
 from ..core.certificate import TOL
+from ..core.convex.solvers import installed
 from ..core.errors import CvxmatchError, InputError
 from ..density.problem import TargetedDensity
-from ..density.solving import fast_methods
 from ..display.progress import track
 from ..dual.problem import DualDistribution
-from ..dual.regression import Linear
 from ..matching.problem import Matching
-from ..matching.routes import fastest
-from ..tables.partitioned import PartitionedTable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _UNKNOWNS = {Matching: "weights", DualDistribution: "p", TargetedDensity: "alpha"}
+_COLUMNS = "method solver seconds objective violation gap ok distance error"
 
 
 def compare(
@@ -30,10 +27,17 @@ def compare(
 ) -> pd.DataFrame:
     """Solve a problem by each method and each installed conic solver that applies.
 
+    Args:
+        problem: Any of the three problems.
+        tol: The relative violation and gap to allow.
+
     Returns:
         A row for each, with `method`, `solver`, `seconds`, `objective`, `violation`, `gap`, `ok`,
         `distance` (the largest difference from the best answer's entries) and, for one that
         failed, its `error`. A dual distribution's objective is its expected error by any method.
+
+    Raises:
+        InputError: It is not a problem, or the tolerance is not positive.
 
     >>> import cvxmatch as cm
     >>> table = cm.compare(cm.Matching([[0], [0], [1]], [[0], [1]]))
@@ -48,20 +52,9 @@ def compare(
     runs = track((_run(problem, *route, tol) for route in routes), "Comparing", len(routes))
     best = min((run for run in runs if run["ok"]), key=lambda run: run["objective"], default=None)
     for run in runs:
-        known = best and run["answer"] is not None
-        run["distance"] = _furthest(run["answer"], best["answer"]) if best and known else math.nan
-    columns = [
-        "method",
-        "solver",
-        "seconds",
-        "objective",
-        "violation",
-        "gap",
-        "ok",
-        "distance",
-        "error",
-    ]
-    return pd.DataFrame(runs, columns=columns)
+        if best and run["answer"] is not None:
+            run["distance"] = _furthest(run["answer"], best["answer"])
+    return pd.DataFrame(runs, columns=_COLUMNS.split())
 
 
 def _furthest(one: Any, other: Any) -> float:
@@ -70,19 +63,11 @@ def _furthest(one: Any, other: Any) -> float:
 
 
 def _routes(problem: Any) -> Iterator[tuple[str, str | None]]:
-    if isinstance(problem, Matching):
-        fast = {"newton": ["newton", "jacobi", "reduced"], "reduced": ["reduced"], "cvxpy": []}
-        own = fast[fastest(problem._program)]
-        conics = [] if own and isinstance(problem._source.train, PartitionedTable) else ["cvxpy"]
-    elif isinstance(problem, DualDistribution):
-        listed, linear = problem._is_listed, isinstance(problem._learner, Linear)
-        own = ["newton"] * listed + ["multiplicative"] * (listed and not problem._declared)
-        own += ["large_sample"] * linear + ["stochastic"]
-        conics = ["gp"] if listed else ["large_sample"] * linear
-    else:
-        own, conics = [] if problem._declared else fast_methods(problem._program), ["cvxpy"]
-    yield from ((method, None) for method in own)
-    yield from ((method, solver) for method in conics for solver in conic.solvers())
+    """The methods that need no conic solver, and then one that does with each solver."""
+    names = problem.methods()
+    yield from ((name, None) for name in names if name not in ("cvxpy", "gp"))
+    conic = [name for name in ("cvxpy", "gp", "large_sample") if name in names]
+    yield from ((name, solver) for name in conic[:1] for solver in installed())
 
 
 def _run(problem: Any, method: str, solver: str | None, tol: float) -> dict[str, Any]:
@@ -99,11 +84,7 @@ def _run(problem: Any, method: str, solver: str | None, tol: float) -> dict[str,
         run["objective"] = certificate.objective
     else:
         run |= {"seconds": time.perf_counter() - started, "ok": solution.certificate.ok}
-        run["answer"], certificate = (
-            getattr(solution, _UNKNOWNS[type(problem)]),
-            solution.certificate,
-        )
-        run["objective"] = (
-            solution.error if isinstance(problem, DualDistribution) else solution.objective
-        )
+        run["answer"] = getattr(solution, _UNKNOWNS[type(problem)])
+        certificate, is_dual = solution.certificate, isinstance(problem, DualDistribution)
+        run["objective"] = solution.error if is_dual else solution.objective
     return run | {"violation": certificate.violation, "gap": certificate.gap}

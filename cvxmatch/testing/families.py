@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,15 @@ def instances(kind: str = "hard", seed: int = 0, infeasible: bool = True) -> lis
     """The instances that `check_solver` uses, each with a `.name` that suits a pytest id.
 
     Args:
+        kind: "hard", "soft", "bounded", "entropy", "dual" or "density".
+        seed: Which instances are drawn.
         infeasible: Whether to include problems that have no answer.
+
+    Returns:
+        The instances.
+
+    Raises:
+        InputError: The kind is unknown, or the seed is negative.
     """
     number = KINDS.index(checks.choice("kind", kind, KINDS))
     rng = np.random.default_rng([checks.count("seed", seed, least=0), number])
@@ -30,13 +39,10 @@ def instances(kind: str = "hard", seed: int = 0, infeasible: bool = True) -> lis
 
 def _matchings(kind: str, rng: Random) -> Iterator[tuple[str, Instance]]:
     def draw(rows: int, *sizes: int) -> Integers:
-        return np.column_stack(
-            [rng.permutation(np.r_[:t, rng.integers(t, size=rows - t)]) for t in sizes]
-        )
+        columns = [rng.permutation(np.r_[:t, rng.integers(t, size=rows - t)]) for t in sizes]
+        return np.column_stack(columns)
 
-    def planted(
-        codes: Integers, spread: float = 0.4, bounds: tuple[float, float] = (0.2, 4.0)
-    ) -> MatchingInstance:
+    def planted(codes: Integers, spread: float = 0.4, bounds: Any = (0.2, 4.0)) -> MatchingInstance:
         return plant(kind, codes, spread, bounds, rng)[0]
 
     pair, tied, tiny = draw(40, 3, 6), draw(120, 4, 4, 4), draw(200, 3, 4)
@@ -98,13 +104,10 @@ def plant(
         if kind == "soft":
             # Each coordinate's targets must sum to 1, which ties its multipliers' sum to the total.
             stiff = 2 * penalty / rows
-            shift = -np.mean(scores - sum(mu.mean() for mu in multipliers)) / (
-                1 + (stiff / sizes).sum()
-            )
-            multipliers = [
-                mu - mu.mean() + shift * k / len(mu)
-                for mu, k in zip(multipliers, stiff, strict=True)
-            ]
+            centred = [mu - mu.mean() for mu in multipliers]
+            excess = np.mean(scores - sum(mu.mean() for mu in multipliers))
+            shift = -excess / (1 + (stiff / sizes).sum())
+            multipliers = [mu + shift * k / len(mu) for mu, k in zip(centred, stiff, strict=True)]
             weights = 1 + _scores(multipliers, codes)
             pulls = [mu / k for mu, k in zip(multipliers, stiff, strict=True)]
         else:
@@ -112,14 +115,11 @@ def plant(
                 lambda s, u=scores: link(u + s).clip(*limits).mean() - 1, -30, 30, xtol=1e-15
             )
             weights, pulls = link(scores + shift).clip(*limits), [np.zeros(size) for size in sizes]
-        targets = [
-            np.bincount(c, weights) / rows + pull for c, pull in zip(codes.T, pulls, strict=True)
-        ]
-        if min(shares.min() for shares in targets) > 0:
-            soft, bounded = (
-                penalty if kind == "soft" else None,
-                bounds if kind == "bounded" else None,
-            )
+        shares = [np.bincount(code, weights) / rows for code in codes.T]
+        targets = [share + pull for share, pull in zip(shares, pulls, strict=True)]
+        if min(target.min() for target in targets) > 0:
+            soft = penalty if kind == "soft" else None
+            bounded = bounds if kind == "bounded" else None
             return MatchingInstance(kind, codes, targets, soft, bounded), weights
         spread *= 0.8
 
@@ -168,11 +168,7 @@ def _densities(kind: str, rng: Random) -> Iterator[tuple[str, Instance]]:
         }.items():
             points, normals = (rng.standard_normal((n, d)).round(2) + 0.005 for n in (rows, count))
             points = points[np.arange(rows) // 2] if name == "repeated-points" else points
-            thresholds, width = (
-                rng.standard_normal(count).round(2) + 0.001,
-                round(rng.uniform(0.4, 1), 1),
-            )
-            yield (
-                f"{loss}-{name}",
-                DensityInstance(points, normals, thresholds, width, strength, loss, epsilon),
-            )
+            thresholds = rng.standard_normal(count).round(2) + 0.001
+            width = round(rng.uniform(0.4, 1), 1)
+            instance = DensityInstance(points, normals, thresholds, width, strength, loss, epsilon)
+            yield f"{loss}-{name}", instance

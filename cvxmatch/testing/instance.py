@@ -25,7 +25,11 @@ MATCHING_KINDS = ("hard", "soft", "bounded", "entropy")
 
 @dataclass(eq=False, repr=False)
 class Instance(ABC):
-    """A small problem. It prints as the code that makes it."""
+    """A small problem. It prints as the code that makes it.
+
+    Attributes:
+        name: What reports call it.
+    """
 
     name: str = field(default="", kw_only=True)
     # What a solver returns, and the arrays that follow from the fields and spare it some work.
@@ -34,7 +38,7 @@ class Instance(ABC):
 
     @property
     @abstractmethod
-    def problem(self) -> Any:
+    def problem(self) -> Matching | DualDistribution | TargetedDensity:
         """The same problem, stated to cvxmatch."""
 
     @property
@@ -44,7 +48,11 @@ class Instance(ABC):
 
     @abstractmethod
     def simpler(self) -> Iterator[Self]:
-        """Instances with less in them, the boldest cuts first."""
+        """Instances with less in them, the boldest cuts first.
+
+        Yields:
+            The candidates that shrinking tries.
+        """
 
     @cached_property
     def answer(self) -> Floats | None:
@@ -53,7 +61,11 @@ class Instance(ABC):
         return found
 
     def data(self) -> dict[str, Any]:
-        """The fields that define it."""
+        """The fields that define it.
+
+        Returns:
+            Each field's value, by its name.
+        """
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name != "name"}
 
     def __repr__(self) -> str:
@@ -71,6 +83,11 @@ class MatchingInstance(Instance):
             ½ Σ (w − 1)² + Σ_c penalty_c ‖shares_c − targets_c‖².
         codes: Rows × coordinates of bin numbers from 0. Every bin has a row.
         targets: For each coordinate, an array of shares that sum to 1.
+        penalty: For "soft" alone, a number for each coordinate.
+        bounds: For "bounded" alone, the least and the greatest weight.
+
+    Raises:
+        InputError: The kind is unknown, or does not go with `penalty` and `bounds`.
     """
 
     kind: str
@@ -100,10 +117,7 @@ class MatchingInstance(Instance):
         return Matching(
             self.codes.copy(),
             {c: dict(enumerate(shares.tolist())) for c, shares in enumerate(self.targets)},
-            [
-                Levels(c, strength=s, name=f"coordinate {c}")
-                for c, s in enumerate(strengths.tolist())
-            ],
+            [Levels(c, strength=float(s), name=f"coordinate {c}") for c, s in enumerate(strengths)],
             distance="entropy" if self.kind == "entropy" else "quadratic",
             bounds=self.bounds,
             total="free" if self.kind in ("hard", "soft") else None,
@@ -143,9 +157,8 @@ class MatchingInstance(Instance):
 
     def _on_rows(self, kept: Integers) -> Iterator[MatchingInstance]:
         """Fewer rows: with the targets that their weights give, and with the old targets."""
-        bins, codes = zip(
-            *(np.unique(c, return_inverse=True) for c in self.codes[kept].T), strict=True
-        )
+        recoded = [np.unique(column, return_inverse=True) for column in self.codes[kept].T]
+        bins, codes = zip(*recoded, strict=True)
         options = [[shares[present] for shares, present in zip(self.targets, bins, strict=True)]]
         if self.answer is not None and self.penalty is None:
             options.insert(0, [np.bincount(code, self.answer[kept]) for code in codes])
@@ -161,6 +174,13 @@ class DualInstance(Instance):
     """Find the distribution p that minimises Σ multinomial(counts) · errors · p^counts, globally.
 
     The errors are those of ridge regression on n draws, as in `DualDistribution.linear`.
+
+    Attributes:
+        features: A row for each point.
+        test_distribution: Each point's probability in the test data.
+        n: How many training inputs are drawn.
+        noise: The variance of the labels' noise.
+        prior: The variance of each true coefficient.
     """
 
     features: Floats
@@ -173,9 +193,8 @@ class DualInstance(Instance):
 
     def __post_init__(self) -> None:
         self.test_distribution = np.array(self.test_distribution, dtype=float).ravel()
-        self.features = np.array(self.features, dtype=float).reshape(
-            len(self.test_distribution), -1
-        )
+        d = len(self.test_distribution)
+        self.features = np.array(self.features, dtype=float).reshape(d, -1)
         self.n = int(self.n)
 
     @cached_property
@@ -185,12 +204,12 @@ class DualInstance(Instance):
     @property
     def counts(self) -> Integers:
         """A row for each possible training set: how often it holds each point."""
-        return self.problem._polynomial.lattice.counts[-1].T.astype(int)
+        return self.problem.expected.polynomial().lattice.counts[-1].T.astype(int)
 
     @property
     def errors(self) -> Floats:
         """The test error after each."""
-        return self.problem._polynomial.errors.copy()
+        return self.problem.expected.polynomial().errors.copy()
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -199,9 +218,8 @@ class DualInstance(Instance):
     def simpler(self) -> Iterator[DualInstance]:
         for kept in _cuts(len(self.features)):
             if (test := self.test_distribution[kept]).any():
-                yield replace(
-                    self, features=self.features[kept], test_distribution=test / test.sum()
-                )
+                shares = test / test.sum()
+                yield replace(self, features=self.features[kept], test_distribution=shares)
         for n in range(1, self.n):
             yield replace(self, n=n)
         for kept in _cuts(self.features.shape[1]):
@@ -214,6 +232,15 @@ class DensityInstance(Instance):
 
     The loss is `max(|miss| − epsilon, 0)`, squared or not. The kernel is Gaussian on `points`, and
     the functions are the half-spaces normals · x ≤ thresholds.
+
+    Attributes:
+        points: The sample, as rows × columns.
+        normals: A row for each half-space.
+        thresholds: A number for each half-space.
+        bandwidth: The kernel's standard deviation.
+        strength: The weight of the mean loss.
+        loss: "squared" or "absolute".
+        epsilon: A miss of up to this much costs nothing.
     """
 
     points: Floats
@@ -234,24 +261,24 @@ class DensityInstance(Instance):
     @cached_property
     def problem(self) -> TargetedDensity:
         functions = HalfSpaces(self.normals.copy(), self.thresholds.copy())
-        return TargetedDensity(
-            self.points, functions, self.loss, self.epsilon, self.strength, self.bandwidth
-        )
+        options = {k: getattr(self, k) for k in ("loss", "epsilon", "strength", "bandwidth")}
+        return TargetedDensity(self.points, functions, **options)
 
     @property
     def kernel(self) -> Floats:
         """Points × points, with a unit diagonal."""
-        return np.exp(self.problem._kernel.exponents(self.points, self.points))
+        return np.exp(self.problem.basis.kernel.exponents(self.points, self.points))
 
     @property
     def integrals(self) -> Floats:
         """Functions × points: each function's expectation under the kernel at each point."""
-        return self.problem._functions.integrals(self.points, self.problem._kernel).T
+        basis = self.problem.basis
+        return basis.functions.integrals(self.points, basis.kernel).T
 
     @property
     def means(self) -> Floats:
         """Each function's mean over the points."""
-        means: Floats = self.problem._functions.values(self.points).mean(axis=0)
+        means: Floats = self.problem.basis.functions.values(self.points).mean(axis=0)
         return means
 
     @property

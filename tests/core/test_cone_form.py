@@ -6,7 +6,8 @@ import pytest
 
 from cvxmatch.core.control import Control
 from cvxmatch.core.convex.declarations import Declarations
-from cvxmatch.core.convex.form import ConeForm, ConePoint, Posed
+from cvxmatch.core.convex.form import ConeForm, ConePoint
+from cvxmatch.core.convex.posed import Posed
 from cvxmatch.core.convex.scaling import Scale
 from cvxmatch.core.convex.solvers import first_solved
 from cvxmatch.core.convex.violations import violations

@@ -58,8 +58,7 @@ def test_only_a_global_minimum_is_called_global(d, cap, seeds):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_the_proof_stands_without_restarts(seed, monkeypatch):
-    monkeypatch.setattr("cvxmatch.dual.certificate._lowest", lambda f, region, best, *_: best)
-    monkeypatch.setattr("cvxmatch.dual.certificate.RESTARTS", 3)
+    monkeypatch.setattr("cvxmatch.dual.solvers.restarts.RESTARTS", 0)
     error = oracles.random_errors(d := 2 + seed % 3, 4, seed)
     f, problem = oracles.expectation(error, d, 4), Dual.from_errors(error, d, 4)
     least = f(oracles.training_sets(d, 24) / 24).min()

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose
 
 import cvxmatch as cm
 from cvxmatch.core.blocks import Blocks, DaskBlocks
-from cvxmatch.core.history import History
+from cvxmatch.core.control import Control
 from cvxmatch.tables import quantiles
 
 dask = pytest.importorskip("dask")
@@ -185,18 +185,18 @@ def test_a_cluster_gives_the_same_weights_even_if_a_worker_stops(tmp_path, monke
     with distributed.LocalCluster(**cluster) as local, distributed.Client(local) as client:
         problem = cm.Matching(dd.read_parquet(tmp_path / "train"), TARGET, **options)
         assert_allclose(problem.solve().weights.compute(), expected, atol=1e-7)
-        record, lost = History.add, []
+        record, lost = Control.record, []
 
         def record_and_stop_a_worker(history, *row):
             record(history, *row)
-            if len(history) == 2:
+            if len(history.iterations) == 2:
                 address, held = max(client.has_what().items(), key=lambda pair: len(pair[1]))
                 lost.extend(held)
                 [worker] = [w for w in local.workers.values() if w.worker_address == address]
                 with contextlib.suppress(OSError):
                     local.sync(worker.close)
 
-        monkeypatch.setattr(History, "add", record_and_stop_a_worker)
+        monkeypatch.setattr(Control, "record", record_and_stop_a_worker)
         assert_allclose(problem.solve().weights.compute(), expected, atol=1e-7)
         assert lost
         assert len(client.scheduler_info()["workers"]) == 1

@@ -3,7 +3,7 @@
 import pytest
 
 import cvxmatch as cm
-from cvxmatch.core.conic import solvers
+from cvxmatch.core.convex.solvers import installed
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from cvxmatch.core.conic import solvers
 def test_every_route_agrees(kind, exact):
     table = cm.compare(cm.testing.instances(kind)[0].problem)
     rows = table[table["method"].isin(exact) | (table["solver"] != "")]
-    assert len(rows) == len(exact) + len(solvers())
+    assert len(rows) == len(exact) + len(installed())
     assert rows["ok"].all()
     assert rows["distance"].max() < 1e-3
     assert rows["objective"].max() == pytest.approx(rows["objective"].min(), rel=1e-6)

@@ -1,7 +1,7 @@
 """`cvxmatch density`: fit a targeted density to a file's columns, and evaluate it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from ...core.errors import InputError
 from ...display.progress import working
@@ -72,9 +72,9 @@ def density(
 
     order = {"order": min(2, sample.shape[1])} if functions == "marginals" else {}
     fitted, fresh = (draw(sample, n, random_state=rng, **order) for n in (count, _FRESH))
-    weight = "auto" if strength is None else strength
+    fit: dict[str, Any] = {"loss": loss, "strength": "auto" if strength is None else strength}
     with working("Solving"):
-        problem = cm.TargetedDensity(sample, fitted, loss, epsilon, weight, widths)
+        problem = cm.TargetedDensity(sample, fitted, epsilon=epsilon, bandwidth=widths, **fit)
         solution = problem.solve(max_iter=max_iter)
     say(f"{solution}\n")
     with working("Evaluating"):

@@ -61,8 +61,9 @@ def dual(
 
     # A file's units are arbitrary, while the features' period and the prior need a scale.
     low, high = inputs.min().to_numpy(), inputs.max().to_numpy()
+    model: dict[str, Any] = {"noise": noise, "prior": prior, "learner": learner}
     problem = cm.DualDistribution.from_samples(
-        inputs, lambda x: basis(2 * (x - low) / (high - low) - 1), n, bins, noise, prior, learner
+        inputs, lambda x: basis(2 * (x - low) / (high - low) - 1), n, bins, **model
     )
     if cap is not None:
         problem = problem.subject_to((problem.p <= cap).set_label("--cap"))

@@ -90,7 +90,7 @@ def match(
         run = Run.of(problem, tol=tol, max_iter=max_iter, damping=damping, **routes[0])
         solution, difference = run.solution, None
         if output and train.is_dir():  # First, since the same pass gathers the summary's figures.
-            large.write_folder(folder, weight_column, solution, output)
+            large.write_folder(folder, weight_column, solution, stated.base_weights, output)
         say(str(solution))
         if verify:
             say()
@@ -100,10 +100,10 @@ def match(
         if output:
             say(f"\nWrote {output}, with the weights in column {weight_column!r}.")
         write_report(solution, report)
-        spread, unit = solution._spread, problem._weighting.mean
+        summary = solution.weight_summary
         return solved(solution, "solver ess") | {
-            "rows": problem._source.train.length,
-            "weights": {"min": spread.least, "max": spread.most, "sum": spread.total * unit},
+            "rows": solution.rows,
+            "weights": {"min": summary.least, "max": summary.most, "sum": summary.total},
             "balance": solution.balance,
             "routes_differ_by": difference,
         }

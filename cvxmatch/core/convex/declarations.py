@@ -79,6 +79,9 @@ class Declarations:
     parameters: Values = field(default_factory=dict)
     floors: Values = field(default_factory=dict)
 
+    def __bool__(self) -> bool:
+        return bool(self.requirements or self.penalties)
+
     def subject_to(self, constraints: Iterable[Any]) -> Declarations:
         """These and some more, each named by its label, or else by its number and its subject."""
         named = {requirement.name: requirement for requirement in self.requirements}

@@ -13,7 +13,6 @@ that lies below the penalty. It is plain arithmetic, and holds whoever supplied 
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -21,15 +20,12 @@ from typing import Any, NamedTuple
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
-from scipy.sparse.linalg import lsmr
 
-from ..arrays import Floats, Integers
+from ..arrays import Floats, Integers, spans
 from .cones import cones_of
 from .declarations import Declarations, Requirement
+from .repair import repaired
 from .scaling import Probes, Scale, inferred_scales, rescaled, signed
-
-# The auxiliary variables' coefficients count as zero below this share of the terms in them.
-_ROUNDING = 1e-13
 
 
 class ConePoint(NamedTuple):
@@ -47,6 +43,7 @@ class Plane:
         slopes: For each of the problem's own variables.
         prices: For each requirement: the rise in the bound as it is tightened, or as an equality's
             right side is raised.
+        reliance: For each requirement, how much the plane leans on it, in no units.
         proved: False if auxiliary variables remain in it. They are then taken to be about as large
             as the solver found them, which makes the plane an estimate.
     """
@@ -54,6 +51,7 @@ class Plane:
     constant: float
     slopes: Mapping[Any, Floats]
     prices: Sequence[Floats]
+    reliance: Sequence[float]
     proved: bool
 
 
@@ -74,19 +72,26 @@ class ConeForm:
         self._scales = {**own, **unknown, **self.scales}
         probes = Probes(frozen, self._scales)
         self.penalty_unit = float(probes.spread(frozen.penalty))
+        self._longest = max((float(np.max(scale.range)) for scale in own.values()), default=1)
         self._compile(probes)
         for variable, scale in own.items():
             if scale.total is not None:
                 self._remove_offsets(self._columns[variable], scale)
         self._normalise_rows()
 
+    @property
+    def origin(self) -> ConePoint:
+        """Every variable at its centre, with no multipliers."""
+        return ConePoint(np.zeros(len(self.c)), np.zeros(len(self.b)))
+
     def keeping(self, requirements: Sequence[Requirement]) -> ConeForm:
         """The form of some of the requirements, with no penalty."""
         fewer = Declarations(tuple(requirements), floors=self.declarations.floors)
         return ConeForm(fewer, {v: self.own[v] for v in fewer.variables if v in self.own})
 
-    def users_values(self, point: ConePoint) -> dict[Any, Floats]:
+    def users_values(self, point: ConePoint | None) -> dict[Any, Floats]:
         """The values of the user's own variables at a point."""
+        point = point or self.origin
         return {
             variable: scale.centre
             + scale.unit * point.x[self._columns[variable]].reshape(variable.shape)
@@ -94,40 +99,53 @@ class ConeForm:
             if variable not in self.own
         }
 
-    def plane(self, point: ConePoint, with_penalty: bool = True, unit: float = 0.0) -> Plane:
+    def plane(self, point: ConePoint | None, with_penalty: bool = True, unit: float = 0.0) -> Plane:
         """The plane below the penalty, or below zero, that a solver's point gives.
-
-        A solver leaves y a little outside K*, and the auxiliary coefficients a little off zero. So
-        the two are corrected in turn, until what is left of the second is rounding.
 
         Args:
             unit: The size of the whole objective, against which rounding is measured.
         """
-        weight, count = float(with_penalty), len(self.b)
-        linear, auxiliary = weight * self.c, slice(self.width, None)
+        point = point or self.origin
+        weight, auxiliary = float(with_penalty), slice(self.width, None)
         matrix = sp.vstack([self.A, weight * self.P], format="csc")
-        both = np.nan_to_num(np.concatenate([point.y, point.x]), posinf=0, neginf=0)
-        for _ in range(40):
-            for cone in self.cones:
-                both[cone.rows] = cone.into_dual(both[cone.rows])
-            coefficients = linear + both @ matrix
-            residual = abs(coefficients[auxiliary]).sum()
-            terms = (abs(linear) + abs(both) @ abs(matrix)).sum()
-            if proved := bool(residual <= _ROUNDING * (unit + terms)):
-                break
-            free = both != 0
-            step = lsmr(matrix[:, auxiliary].T.multiply(free), coefficients[auxiliary], maxiter=100)
-            last, both = both, both - step[0]
-        y, x = np.split(both if proved else last, [count])
+        both, proved = repaired(
+            np.concatenate([point.y, point.x]),
+            matrix[:, auxiliary].T,
+            weight * self.c[auxiliary],
+            self.cones,
+            unit if with_penalty else max(unit, float(abs(point.y).max())),
+            self._longest,
+        )
+        y, x = np.split(both, [len(self.b)])
+        coefficients = weight * self.c + both @ matrix
         constant = weight * (self.d - x @ (self.P @ x) / 2) - self.b @ y
         constant -= abs(coefficients[auxiliary]) @ np.maximum(abs(point.x[auxiliary]), 1)
-        slopes = {v: coefficients[self._columns[v]] * _inverse(s.unit) for v, s in self.own.items()}
+        slopes = {v: coefficients[self._columns[v]] * inverse(s.unit) for v, s in self.own.items()}
         gains = y @ self._loosening
         prices = [
             (gains[span] if one.is_equality else -gains[span]).reshape(one.expression.shape)
             for one, span in zip(self.declarations.requirements, self._spans, strict=True)
         ]
-        return Plane(float(constant), slopes, prices, proved)
+        leaning = abs(y) @ (self._loosening != 0)
+        reliance = [float(leaning[span].sum()) for span in self._spans]
+        return Plane(float(constant), slopes, prices, reliance, proved)
+
+    def stretches(self, power: float) -> Floats:
+        """How many units each entry of x may move, if the own variables move range ** power.
+
+        An auxiliary variable follows the others in its linear rows, as far as its cost allows.
+        """
+        own = [np.broadcast_to(scale.range, v.shape) ** power for v, scale in self.own.items()]
+        stretches = np.concatenate([*own, np.ones(len(self.c) - self.width)])
+        cost = np.maximum(abs(self.c), np.sqrt(self.P.diagonal() * self.penalty_unit))
+        most = np.maximum(cost.max() / np.maximum(cost, 1e-200), 1) if cost.any() else np.inf
+        most = np.where(abs(self.A[self.linear_rows :]).sum(axis=0), 1, most)
+        entries = abs(self.A[: self.linear_rows])
+        for _ in range(3 if power else 0):
+            sizes = (entries * stretches).max(axis=1).toarray().ravel()
+            shares = (entries.T * inverse(sizes * (sizes > 1))).max(axis=1).toarray().ravel()
+            stretches[self.width :] = inverse(shares).clip(1, most)[self.width :]
+        return stretches
 
     def _compile(self, probes: Probes) -> None:
         """Have CVXPY canonicalise a scaled copy, in new variables.
@@ -135,12 +153,8 @@ class ConeForm:
         Each requirement is loosened by a variable of its own, whose column then gives its price.
         """
         requirements = self.declarations.requirements
-        ends = itertools.accumulate((variable.size for variable in self._scales), initial=0)
-        self._columns = dict(
-            zip(self._scales, itertools.starmap(slice, itertools.pairwise(ends)), strict=True)
-        )
-        ends = itertools.accumulate((one.expression.size for one in requirements), initial=0)
-        self._spans = list(itertools.starmap(slice, itertools.pairwise(ends)))
+        self._columns = dict(zip(self._scales, spans(v.size for v in self._scales), strict=True))
+        self._spans = spans(one.expression.size for one in requirements)
         self.width = sum(variable.size for variable in self.own)
 
         plain = [cp.Variable(variable.size) for variable in self._scales]
@@ -158,7 +172,7 @@ class ConeForm:
             excess = cp.vec(rescaled(one.expression, stand_ins, probes, 0), order="C") - slack
             constraints.append(excess == 0 if one.is_equality else excess <= 0)
         objective = cp.Minimize(rescaled(self.declarations.penalty, stand_ins, probes))
-        data, _, inverse = cp.Problem(objective, constraints).get_problem_data(cp.SCS)
+        data, _, undoing = cp.Problem(objective, constraints).get_problem_data(cp.SCS)
 
         def columns(variables: list[cp.Variable]) -> Integers:
             first = data["param_prob"].var_id_to_col
@@ -170,8 +184,8 @@ class ConeForm:
         order = np.r_[columns(plain), np.setdiff1d(np.arange(size), columns(plain + loose))]
         self.A, self._loosening = matrix[:, order].tocsr(), matrix[:, columns(loose)]
         self.P = sp.csr_array(data.get("P", (size, size)))[order][:, order]
-        self.b, self.c, self.d = data["b"], data["c"][order], float(inverse[-1]["offset"])
-        self.cones, self._linear_rows = (
+        self.b, self.c, self.d = data["b"], data["c"][order], float(undoing[-1]["offset"])
+        self.cones, self.linear_rows = (
             cones_of(data["dims"]),
             data["dims"].zero + data["dims"].nonneg,
         )
@@ -196,56 +210,12 @@ class ConeForm:
     def _normalise_rows(self) -> None:
         """Divide each linear row by its largest number. A row with an infinite side says 0 ≤ 1."""
         sizes = np.maximum(abs(self.A).max(axis=1).toarray().ravel(), abs(self.b))
-        sizes[self._linear_rows :] = 1
-        inverse = sp.diags_array(_inverse(sizes))
-        self.A, self._loosening = (inverse @ self.A).tocsr(), inverse @ self._loosening
-        self.b = np.where(np.isinf(self.b), np.sign(self.b), inverse @ np.nan_to_num(self.b))
+        sizes[self.linear_rows :] = 1
+        divide = sp.diags_array(inverse(sizes))
+        self.A, self._loosening = (divide @ self.A).tocsr(), divide @ self._loosening
+        self.b = np.where(np.isinf(self.b), np.sign(self.b), divide @ np.nan_to_num(self.b))
 
 
-class Posed:
-    """A cone form as CVXPY expressions in new variables, to join to the rest of a problem.
-
-    Attributes:
-        penalty: The declared penalty.
-        constraints: The declared constraints.
-    """
-
-    def __init__(self, form: ConeForm, values: Mapping[Any, Any], relaxation: Any = None) -> None:
-        """Tie the problem's own variables to values or expressions.
-
-        Args:
-            relaxation: A CVXPY scalar by which every constraint is loosened, if any.
-        """
-        own = [cp.multiply(_inverse(s.unit), values[v] - s.centre) for v, s in form.own.items()]
-        self._x = x = cp.hstack([*own, cp.Variable(len(form.c) - form.width)])
-        self._form, self.penalty = form, form.c @ x + form.d
-        if len(curved := np.flatnonzero(form.P.diagonal())):
-            self.penalty += cp.quad_form(x[curved], cp.psd_wrap(form.P[curved][:, curved])) / 2
-        inside, give, self.constraints = np.zeros(len(form.b)), None, []
-        for cone in form.cones:
-            inside[cone.rows] = cone.interior()
-        if relaxation is not None:
-            give = cp.Variable(form.cones[0].rows.size)
-            self.constraints.append(cp.abs(give) <= relaxation)
-
-        def slack(rows: Integers) -> cp.Expression:
-            flat = rows.ravel()
-            slacks = form.b[flat] - form.A[flat] @ x
-            if relaxation is not None:
-                slacks += give if rows is form.cones[0].rows else inside[flat] * relaxation
-            return slacks.reshape(rows.shape, order="C")
-
-        self._in_cones = [cone.constraint(slack) for cone in form.cones]
-        self.constraints += self._in_cones
-
-    def point(self, objective_unit: float = 1.0) -> ConePoint:
-        """x and y after a solve whose objective had been divided by a unit."""
-        y = np.zeros(len(self._form.b))
-        for cone, constraint in zip(self._form.cones, self._in_cones, strict=True):
-            y[cone.rows] = objective_unit * cone.multipliers(constraint)
-        return ConePoint(np.asarray(self._x.value, dtype=float), y)
-
-
-def _inverse(values: Floats) -> Floats:
+def inverse(values: Floats) -> Floats:
     """1 / values, or 0 where they are 0."""
     return np.asarray(1 / np.where(values, values, np.inf))

@@ -36,11 +36,13 @@ class Scale:
         centre: A typical value.
         unit: A typical move of each entry; zero for an entry that is always at its centre.
         total: What the entries always sum to, if that is known.
+        range: How many units each entry can move, where a few can move far more than the rest.
     """
 
     centre: Floats
     unit: Floats
     total: float | None = None
+    range: Floats | float = 1.0
 
     def move(self, direction: Floats) -> Floats:
         """So many units in each entry, less whatever would change the total."""
@@ -79,13 +81,15 @@ class Probes:
     A variable that has no scale stays at zero.
     """
 
-    def __init__(self, declarations: Declarations, scales: Mapping[Any, Scale]) -> None:
+    def __init__(
+        self, declarations: Declarations, scales: Mapping[Any, Scale], step: float = 0.5
+    ) -> None:
         centre = {v: np.zeros(v.shape) for v in declarations.variables}
         centre |= {variable: scale.centre for variable, scale in scales.items()}
         self.points = [centre]
         for move in random_moves(scales, 2):
             self.points += [
-                centre | {v: centre[v] + s * move[v] for v in move} for s in (0.5, -0.5)
+                centre | {v: centre[v] + s * move[v] for v in move} for s in (step, -step)
             ]
         self._floors = declarations.floors
         self._seen: list[dict[Any, Any]] = [{} for _ in self.points]
@@ -115,30 +119,38 @@ def inferred_scales(declarations: Declarations, known: Mapping[Any, Scale]) -> d
     In `t >= mean`, t lies where the mean does and moves as far. Failing that, a constant beside
     the variable gives its size. Of several such sums, the one that gives the finest unit counts.
     """
-    scales, by_constants = dict(known), False
+    scales = dict(known)
     while any(variable not in scales for variable in declarations.variables):
-        probes, found = Probes(declarations, scales), dict[Any, list[tuple[float, float]]]()
-        sums = (
-            n for e in declarations.expressions for n in nodes(e) if isinstance(n, AddExpression)
+        # A hinge may be flat as far as the usual probes go, so longer ones come next.
+        tries = (
+            _beside_known(declarations, scales, *how)
+            for how in ((0.5, True), (100, True), (0.5, False))
         )
-        for node, variable in ((n, v) for n in sums for v in leaves(n) if v not in scales):
-            terms = [term for term in node.args if any(v is variable for v in leaves(term))]
-            if (own := sum(terms[1:], terms[0])).is_affine():
-                at_zero = {v: np.zeros(v.shape) for v in leaves(own)}
-                at_one = at_zero | {variable: np.ones(variable.shape)}
-                slope = dense(evaluate(own, at_one)) - dense(evaluate(own, at_zero))
-                reach = (probes.size if by_constants else probes.spread)(node).max()
-                if reach and slope.any():
-                    centre = -np.mean(probes.centre(node) * slope) / np.mean(slope**2)
-                    pair = reach / abs(slope).max(), 0.0 if by_constants else float(centre)
-                    found.setdefault(variable, []).append(pair)
-        for variable, pairs in found.items():
-            units, centres = zip(*pairs, strict=True)
-            ones = np.ones(variable.shape)
-            scales[variable] = Scale(min(centres, key=abs) * ones, min(units) * ones)
-        if not found and by_constants:
+        if not (found := next(filter(None, tries), None)):
             break
-        by_constants = not found
+        scales |= found
+    return scales
+
+
+def _beside_known(
+    declarations: Declarations, known: Mapping[Any, Scale], step: float, varying: bool
+) -> dict[Any, Scale]:
+    probes, found = Probes(declarations, known, step), dict[Any, list[tuple[float, float]]]()
+    sums = (n for e in declarations.expressions for n in nodes(e) if isinstance(n, AddExpression))
+    for node, variable in ((n, v) for n in sums for v in leaves(n) if v not in known):
+        own = sum(term for term in node.args if any(v is variable for v in leaves(term)))
+        at_zero = {v: np.zeros(v.shape) for v in leaves(own)}
+        at_one = at_zero | {variable: np.ones(variable.shape)}
+        with np.errstate(invalid="ignore"):
+            slope = dense(evaluate(own, at_one)) - dense(evaluate(own, at_zero))
+        reach = (probes.spread(node) / (2 * step) if varying else probes.size(node)).max()
+        if cp.Expression.cast(own).is_affine() and reach and slope.any():
+            centre = -np.mean(probes.centre(node) * slope) / np.mean(slope**2) if varying else 0
+            found.setdefault(variable, []).append((reach / abs(slope).max(), float(centre)))
+    scales = {}
+    for variable, pairs in found.items():
+        (units, centres), ones = zip(*pairs, strict=True), np.ones(variable.shape)
+        scales[variable] = Scale(min(centres, key=abs) * ones, min(units) * ones)
     return scales
 
 

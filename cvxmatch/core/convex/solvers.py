@@ -21,9 +21,12 @@ from ..errors import InputError
 _CLARABEL = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11, "accept_unknown": True}
 
 # The solvers' own tolerances leave errors of 1e-4 in an answer. Shorter steps cure most of
-# Clarabel's failures on exponential cones.
+# Clarabel's failures on exponential cones, and its own scaling can spoil a problem that is scaled.
 _SETTINGS: dict[str, list[dict[str, Any]]] = {
-    "CLARABEL": [_CLARABEL | {"max_step_fraction": step} for step in (0.99, 0.8, 0.5)],
+    "CLARABEL": [
+        *(_CLARABEL | {"max_step_fraction": step} for step in (0.99, 0.8, 0.5)),
+        _CLARABEL | {"equilibrate_enable": False, "tol_gap_abs": 1e-14, "tol_gap_rel": 1e-14},
+    ],
     "ECOS": [{"abstol": 1e-11, "reltol": 1e-11, "feastol": 1e-11, "max_iters": 300}],
     "SCS": [{"eps_abs": 1e-10, "eps_rel": 1e-10, "max_iters": 50_000}],
     "OSQP": [{"eps_abs": 1e-10, "eps_rel": 1e-10, "max_iter": 50_000}],

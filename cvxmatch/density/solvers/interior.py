@@ -8,15 +8,18 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ...core.arrays import Floats, Integers
+from ...core.control import Control
 from ...core.interior import add_gram, cholesky_solver, interior_step
+from ...core.methods import SolverResult
 from ..program import Program
+from .iterates import best_of
 from .screening import cheapest, first_guess
 
 # Multiples of a doubtful reduced cost: below the first a kernel joins, above the second it leaves.
 _JOIN, _LEAVE = 0.6, 3.0
 
 
-class _Lifted:
+class _Epigraph:
     """The variables α and excess ξ, with the slacks α, ξ + ε − Bα, ξ + ε + Bα and ξ."""
 
     def __init__(self, program: Program, among: Integers) -> None:
@@ -64,6 +67,11 @@ class _Lifted:
         return solve
 
 
+def run(program: Program, control: Control) -> Iterator[SolverResult]:
+    """The best of the steps of `interior`."""
+    yield best_of(program, interior(program), control)
+
+
 def interior(program: Program) -> Iterator[tuple[Floats, Floats]]:
     """Yield α and the functions' multipliers at each step: on some kernels first, then on all."""
     n = len(program.kernel)
@@ -74,21 +82,20 @@ def interior(program: Program) -> Iterator[tuple[Floats, Floats]]:
 
 def _steps(program: Program, among: Integers) -> Iterator[tuple[Floats, Floats]]:
     """Unless it begins with all the kernels, they join and leave as their reduced costs ask."""
-    lifted, total = _Lifted(program, among), len(program.kernel)
+    lifted, total = _Epigraph(program, among), len(program.kernel)
     n, m = lifted.n, len(lifted.misses)
     distances = abs(lifted.misses.mean(axis=1))
-    x: Floats = np.concatenate(
-        [np.full(n, 1 / n), distances + (distances.mean() if m else 0) + 1e-6]
-    )
+    excess = distances + (distances.mean() if m else 0) + 1e-6
+    x: Floats = np.concatenate([np.full(n, 1 / n), excess])
     slacks: Floats = lifted.apply(x) + lifted.offsets
     screening = n < total
-    value = max(program.objective(_spread(x[:n], among, total)), 1e-3)
+    value = max(program.objective(_on_all_kernels(x[:n], among, total)), 1e-3)
     # The duals of each ξ must come to sum to the cost, and growing to that takes many steps.
     duals: Floats = max(value / len(slacks), lifted.linear * distances.sum() / (6 * m + 1)) / slacks
     stiffest = 1e6 * max(1, 10 * lifted.linear)
     while stepped := interior_step(lifted, x, slacks, duals, stiffest):
         x, slacks, duals = stepped
-        alpha = _spread(slacks[:n], among, total)
+        alpha = _on_all_kernels(slacks[:n], among, total)
         over, under, _ = duals[n:].reshape(3, -1)
         multipliers = over - under if m else 2 * program.cost * (program.misses @ alpha)
         yield alpha, multipliers
@@ -110,8 +117,8 @@ def _steps(program: Program, among: Integers) -> Iterator[tuple[Floats, Floats]]
             x, slacks = np.concatenate([weights, x[n:]]), np.concatenate([weights, slacks[n:]])
             duals = np.concatenate([duals[:n][stay], prices, duals[n:]])
             among = np.concatenate([among[stay], join])
-            lifted, n = _Lifted(program, among), len(among)
+            lifted, n = _Epigraph(program, among), len(among)
 
 
-def _spread(weights: Floats, among: Integers, total: int) -> Floats:
+def _on_all_kernels(weights: Floats, among: Integers, total: int) -> Floats:
     return np.asarray(np.bincount(among, weights / weights.sum(), total), dtype=float)

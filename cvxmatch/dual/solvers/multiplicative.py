@@ -2,25 +2,31 @@
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterator
 
 from ...core.arrays import Floats
-from ...core.history import History
+from ...core.control import Control
 from ..objectives import Polynomial
-from ..regions import Simplex
+from ..program import DualResult, Program
+from .newton import newton
+from .restarts import with_restarts
 
 
-def multiplicative(
-    polynomial: Polynomial, start: Floats, tol: float, history: History, max_iter: int = 200_000
-) -> Floats:
+def run(program: Program, control: Control) -> Iterator[DualResult]:
+    """The update from one start after another, to be judged against Newton's optimum."""
+    f = program.error.polynomial(control)
+    return with_restarts(program, control, lambda p, _: multiplicative(f, p, control), newton)
+
+
+def multiplicative(polynomial: Polynomial, start: Floats, control: Control) -> Floats:
     """Repeat p ∝ p (max E − g / n).
 
     That is the safe step. Lowering the ceiling max E lengthens it, which is kept while f falls.
     """
     point, ceiling, stride = polynomial.at(start), float(polynomial.errors.max()), 1.0
-    for _ in range(max_iter):
-        history.add(point.value, math.nan, 0.0)
-        if Simplex().gap(point) <= tol / 10:
+    for _ in control.steps(200_000):
+        control.record(point.value)
+        if point.kkt_gap <= control.tol / 10:
             break
         given = point.gradient / polynomial.lattice.n
         top = float(given.max())

@@ -1,96 +1,187 @@
-"""The CVXPY route: the row-level problem, handed to a conic solver."""
+"""The CVXPY route: the textbook form, scaled, and handed to a conic solver.
+
+It uses nothing of the fast path, so its answer is a second opinion.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 import scipy.sparse as sp
 
-from ...core import conic
 from ...core.arrays import Floats
-from ...core.declared import price
-from ...core.errors import InputError
-from ..certificate import Bound
-from ..distances import Written
-from ..formulation import formulate
-from ..program import Program
-from ..variables import Weights
-from ..weighting import Weighting
-
-# The row-level problem needs about 400 bytes for each row and term.
-MOST_ENTRIES = 12_000_000
+from ...core.control import Control
+from ...core.convex.posed import Posed
+from ...core.convex.solvers import attempts
+from ...core.methods import SolverResult
+from ..distances import Quadratic
+from ..formulation import TermArrays, formulate
+from ..infeasibility.proofs import guesses
+from ..lagrangian import Lagrangian
+from ..program import MINUS_INFINITY, Program
 
 
-class RowLevel:
-    """A program on single rows, in CVXPY, with the given variables tied to its weights."""
+def conic(program: Program, control: Control) -> Iterator[SolverResult]:
+    """Try each solver and setting. After the first that fails, look at the constraints alone."""
+    yield from guesses(program)
+    # No one scaling suits base weights, or penalties, of very different sizes.
+    unit = program.form.penalty_unit if program.form else 0
+    powers = (0, 0.5, 1) if program.ranges.max() > 100 else (0,)
+    unit = max(unit, bool(program.distance)) or 1.0
+    units = (unit, math.sqrt(unit), 1.0) if unit > 100 else (unit,)
+    runs = [_solve(program, control, power, unit) for unit in units for power in powers]
+    tries = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*runs)))
+    for count, result in enumerate(tries, 1):
+        yield from _with_implied_weights(program, result)
+        if count == 1 and control.max_iter is None:
+            for power in powers:
+                relaxed = _solve(program, control.inner(), power, 1, cp.Variable(nonneg=True))
+                yield from itertools.islice(relaxed, 1)
+        if count == len(runs) and program.distance and not isinstance(program.distance, Quadratic):
+            yield from _by_quadratic_models(program, control, max(powers) / 2, math.sqrt(unit))
 
-    def __init__(
-        self,
-        program: Program,
-        names: Sequence[str],
-        weighting: Weighting,
-        weights: Sequence[Weights] = (),
-    ) -> None:
-        rows, declarations = program.rows, program.declarations
-        entries = rows.n * (1 + sum(len(part) if part.ndim == 2 else 1 for part in rows.parts))
-        if entries > MOST_ENTRIES:
-            raise InputError(
-                f"The row-level CVXPY problem would have {entries:,} entries (rows × terms), past "
-                f"the limit of {MOST_ENTRIES:,}. Use method='newton', or method='reduced' with "
-                "declarations on shares and means alone."
+
+def _with_implied_weights(program: Program, result: SolverResult) -> Iterator[SolverResult]:
+    """Rows of tiny mass are lost on a solver, but its multipliers may imply their weights."""
+    yield result
+    if result.primal is not None and not program.on_single_rows:
+        yield replace(result, primal=None)
+
+
+def _by_quadratic_models(
+    program: Program, control: Control, power: float, unit: float
+) -> Iterator[SolverResult]:
+    """Solvers that fail on exponential cones succeed on φ's parabola at the last answer."""
+    assert program.distance is not None
+    distance, (low, high) = program.distance, program.distance.domain
+    ratios = np.ones(program.design.rows.n)
+    for _ in control.steps(25):
+        step = 1e-5 * np.minimum(np.minimum(ratios - low, high - ratios), 1 + abs(ratios))
+        slopes = (distance.value(ratios + step) - distance.value(ratios - step)) / (2 * step)
+        parabola = ratios, slopes, 1 / distance.slope(ratios)
+        result = next(_solve(program, control, power, unit, parabola=parabola), None)
+        if result is None or result.primal is None:
+            return
+        yield from _with_implied_weights(program, result)
+        # The next parabola touches φ well inside its domain.
+        least, most = (ratios + 0.98 * (end - ratios) for end in (low + 1e-9, high - 1e-9))
+        ratios = result.primal.clip(least, most)
+
+
+def term_arrays(
+    program: Program, F: Any, units: Floats, slack: Any = None
+) -> list[tuple[slice, TermArrays]]:
+    """The matched terms and then the total, with their places, and with each statistic in a unit.
+
+    Args:
+        slack: What to widen every hard term's band by, if anything. Soft terms are then left out.
+    """
+    design, terms = program.design, []
+    names = [*(term.name for term in design.terms), "the total"]
+    for name, span in zip(names, [*design.spans, slice(0, 1)], strict=True):
+        unit, precision = units[span], program.precision[span.start]
+        term = TermArrays(name, sp.diags_array(1 / unit) @ F[span], program.target[span] / unit)
+        if precision == math.inf:
+            within = program.band[span] / unit if program.band[span.start] else None
+            if slack is not None and span.start:
+                within = program.band[span] / unit + slack
+            terms.append((span, term._replace(within=within)))
+        elif precision and slack is None:
+            terms.append((span, term._replace(precision=precision * unit**2)))
+    return terms
+
+
+def binding_bounds(program: Program) -> tuple[float, float]:
+    """The bounds, less any that the distance's domain implies."""
+    low, high = program.distance.domain if program.distance else (-math.inf, math.inf)
+    lower = program.lower if program.lower > low else -math.inf
+    return lower, program.upper if program.upper < high else math.inf
+
+
+def _solve(
+    program: Program,
+    control: Control,
+    power: float,
+    unit: float,
+    relaxation: Any = None,
+    parabola: tuple[Floats, ...] = (),
+) -> Iterator[SolverResult]:
+    """A result for each attempt, in new variables x = r / range ** power.
+
+    Args:
+        unit: What the objective is divided by.
+        relaxation: If given, the objective is dropped, and this is minimised: how far the
+            constraints must be loosened. If that is at all, the multipliers prove infeasibility.
+        parabola: If given, the point, slope and curvature of what stands in for φ in each row.
+    """
+    rows = program.design.rows
+    # A target of zero holds its rows at the edge of φ's domain, where conic solvers stall.
+    is_open = rows.scores(1.0 * program.zeroed) == 0
+    if not is_open.any():
+        return
+    F, masses = rows.matrix()[:, is_open], rows.masses[is_open]
+    x, stretches = cp.Variable(len(masses)), program.ranges[is_open] ** power
+    if parabola:
+        stretches = stretches * np.sqrt(np.maximum(1 / parabola[2][is_open], 1))
+    ratios = cp.multiply(stretches, x)
+    units = np.where(
+        program.is_share, np.maximum(program.scale, program.band), np.sqrt(program.scale)
+    )
+    terms = term_arrays(program, F, units, relaxation)
+    phi: Any = None
+    bounds = (program.lower, program.upper)
+    if parabola:
+        phi = partial(_parabola, *(part[is_open] for part in parabola))
+    elif program.distance and relaxation is None:
+        phi, bounds = program.distance.cvxpy, binding_bounds(program)
+    textbook = formulate(ratios, masses, [term for _, term in terms], phi, (-math.inf, math.inf))
+    objective, constraints, posed = textbook.objective.expr, textbook.constraints, None
+    for bound, sign in zip(bounds, (1, -1), strict=True):
+        if math.isfinite(bound):
+            sizes = np.maximum(stretches, abs(bound))
+            constraints.append(cp.multiply(sign / sizes, ratios - bound) >= 0)
+    if program.form is not None:
+        spread = program.design.placement()[:, is_open] * (program.normalisation.total * masses)
+        values = program.values((F * masses).tocsr(), spread)
+        posed = Posed(program.form, {v: A @ ratios for v, A in values.items()}, relaxation, power)
+        objective, constraints = objective + posed.penalty, constraints + posed.constraints
+    # The objective is a mean over rows. As a sum, each row's part of it stays near 1.
+    unit /= len(masses)
+    problem = cp.Problem(
+        cp.Minimize((objective if relaxation is None else relaxation) / unit), constraints
+    )
+
+    for attempt in attempts(problem, control):
+        if not attempt.solved:
+            yield SolverResult(solver=attempt.solver, failure=attempt.status)
+            continue
+        found = np.zeros(rows.n)
+        found[is_open] = ratios.value.clip(program.lower, program.upper)
+        # A soft term's price follows from its miss, and a hard term's is its constraint's dual.
+        prices = np.where(program.hard, 0, program.precision) * (program.target - rows.sums(found))
+        hard = [(span, term) for span, term in terms if term.precision is None]
+        for (span, term), constraint in zip(hard, constraints, strict=False):
+            dual = constraint.dual_value
+            prices[span] = (
+                unit / units[span] * (-dual if term.within is None else dual[1] - dual[0])
             )
-        tied = list(weights)
-        plain = tied and weighting.is_plain
-        self.ratios = tied.pop() if plain else cp.Variable(rows.n, name="ratios")
-        problem = formulate(program, names, self.ratios)
-        base = weighting.placed(sp.diags_array(rows.masses * weighting.total))
-        # Weights can be of any size, so the solver is given only the ratios, which are near 1.
-        written = {
-            id(variable): (base.T / variable.unit(weighting.total)) @ self.ratios
-            for variable in (declarations.weights if declarations else [])
-            if not any(variable is kept for kept in weights)
-        }
-        objective, constraints = problem.objective, problem.constraints
-        if written:
-            objective = objective.tree_copy(written)
-            constraints = [c.tree_copy(written).set_label(c.label) for c in constraints]
-        count = len(declarations.declared.labelled()) if declarations else 0
-        self._declared = constraints[len(constraints) - count :]
-        ties = [(variable == base.T @ self.ratios).set_label("the weights") for variable in tied]
-        self.problem = cp.Problem(objective, constraints + ties)
-        self._program = program
+        point = posed.point(unit) if posed else None
+        result = SolverResult(
+            primal=found, cone_point=point, infeasible=relaxation is not None, solver=attempt.solver
+        )
+        multipliers = prices - Lagrangian.of(program, result).slopes
+        yield replace(result, multipliers=np.where(program.zeroed, MINUS_INFINITY, multipliers))
 
-    def solve(self, solver: str | None, max_iter: int | None) -> Iterator[tuple[str, Bound | str]]:
-        """Yield each solver tried, with what it found or the reason that it found nothing."""
-        # The objective is a mean over rows. As a sum, each row's part of it stays near 1.
-        n, program = self.ratios.size, self._program
-        summed = cp.Problem(cp.Minimize(n * self.problem.objective.expr), self.problem.constraints)
-        for attempt in conic.attempts(summed, solver, max_iter):
-            if not attempt.solved:
-                yield attempt.solver, attempt.outcome
-                continue
-            declared = {c.label: p / n for c in self._declared if (p := price(c)) is not None}
-            unique = None if isinstance(program.distance, Written) else self.answer
-            basis = f"the dual of a conic solve by {attempt.solver}"
-            yield (
-                attempt.solver,
-                Bound(attempt.bound / n, basis, self._prices() / n, unique, declared),
-            )
 
-    @property
-    def answer(self) -> Floats:
-        """The latest ratios, exactly within their bounds."""
-        ratios: Floats = self.ratios.value.clip(self._program.lower, self._program.upper)
-        return ratios * ~self._program.shut_rows() if self._program.shut.any() else ratios
-
-    def _prices(self) -> Floats:
-        """By position, since users may give a term or a constraint any label."""
-        program, prices = self._program, np.zeros(self._program.rows.size)
-        hard = [span for span in (*program.rows.spans, slice(0, 1)) if program.hard[span].any()]
-        for span, constraint in zip(hard, self.problem.constraints, strict=False):
-            if (dual := price(constraint)) is not None:
-                banded = program.band[span].any()
-                prices[span] = np.diff(dual.reshape(2, -1), axis=0)[0] if banded else dual
-        return prices
+def _parabola(
+    at: Floats, slopes: Floats, curvatures: Floats, ratios: cp.Expression
+) -> cp.Expression:
+    moves = ratios - at
+    return cp.multiply(slopes, moves) + cp.square(cp.multiply(np.sqrt(curvatures / 2), moves))

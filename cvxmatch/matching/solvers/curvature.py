@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ...core.arrays import Flags, Floats
-from ..passes import Pass
+from ...core.control import Control
+from .dual_function import DualPoint
 from .implicit import ImplicitCurvature
 
 # Past this many statistics, conjugate gradients replace the matrix.
@@ -15,7 +16,7 @@ MOST_DENSE = 1000
 class Curvature:
     """H = F diag(p dr/du) Fᵀ + diag(softness), as a matrix."""
 
-    def __init__(self, point: Pass) -> None:
+    def __init__(self, point: DualPoint) -> None:
         self._matrix = point.gram()
         if point.program.has_soft:
             self._matrix = self._matrix + np.diag(point.program.softness)
@@ -33,7 +34,7 @@ class Curvature:
         solution[among] = np.linalg.solve(matrix[among][:, among], right[among])
         return solution
 
-    def learn(self, before: Pass, after: Pass) -> None:
+    def learn(self, before: DualPoint, after: DualPoint) -> None:
         """Correct H by the change of gradient that a step met (the BFGS update)."""
         step = after.multipliers - before.multipliers
         expected, seen = self.times(step), before.gradient - after.gradient
@@ -42,33 +43,37 @@ class Curvature:
             self._matrix -= np.outer(expected, expected / (step @ expected))
 
 
-def curvature_at(point: Pass, accuracy: float | None = None) -> Curvature | ImplicitCurvature:
+def curvature_at(
+    point: DualPoint, control: Control, accuracy: float | None = None
+) -> Curvature | ImplicitCurvature:
     """The curvature, in the form that suits the number of statistics."""
-    if point.program.rows.size <= MOST_DENSE:
+    if point.program.design.size <= MOST_DENSE:
         return Curvature(point)
-    return ImplicitCurvature(point, accuracy)
+    return ImplicitCurvature(point, control, accuracy)
 
 
-def newton_step(point: Pass, curvature: Curvature | ImplicitCurvature, ridge: Floats) -> Floats:
+def newton_step(
+    point: DualPoint, curvature: Curvature | ImplicitCurvature, ridge: Floats, control: Control
+) -> Floats:
     """The step d that maximises gradientᵀd − ½ dᵀ(H + ridge)d − band·|μ + d|."""
     program = point.program
     if not program.has_bands:
-        return curvature.solve(program.movable, point.gradient, ridge)
+        return curvature.solve(program.active, point.gradient, ridge)
 
     # Active sets: a banded multiplier rests at zero, or keeps its sign until it gets there.
     banded, multipliers = program.band > 0, point.multipliers.copy()
     sign, settled = np.sign(multipliers) * banded, True
-    for _ in range(20 + 4 * int(banded.sum())):
+    for _ in control.inner().steps(20 + 4 * int(banded.sum())):
         step = multipliers - point.multipliers
         slope = point.gradient - curvature.times(step) - ridge * step
         resting = banded & (sign == 0)
         if settled:
-            waking = resting & program.movable & (abs(slope) > program.band * (1 + 1e-12))
+            waking = resting & program.active & (abs(slope) > program.band * (1 + 1e-12))
             if step.any() and not waking.any():
                 break
             sign, resting = np.where(waking, np.sign(slope), sign), resting & ~waking
         slope -= program.band * sign
-        move = curvature.solve(program.movable & ~resting, slope, ridge)
+        move = curvature.solve(program.active & ~resting, slope, ridge)
         room = np.full(len(move), np.inf)
         np.divide(-multipliers, move, out=room, where=sign * move < 0)
         settled = room.min() >= 1

@@ -12,11 +12,14 @@ from functools import partial
 import numpy as np
 
 from ...core.arrays import Flags, Floats
-from ..passes import Pass
-from ..responses import Response
-from ..rows import PackedRows
+from ...core.control import Control
+from ..design.blocks import PackedBlock
+from .dual_function import DualPoint
+from .passes import Pass
 
 _MOST_STEPS = 2000
+# With more packs than this, a matrix for each pair costs more than two sweeps over each.
+_MOST_PAIRED = 3
 
 
 class Products:
@@ -26,17 +29,18 @@ class Products:
     it in one sweep, where a `take` and a `bincount` need two.
     """
 
-    def __init__(self, response: Response) -> None:
+    def __init__(self, one_pass: Pass) -> None:
         import scipy.sparse as sp
 
-        self._rows = rows = response.rows
-        self._slopes = slopes = response.slopes
+        self._rows = rows = one_pass.rows
+        self._slopes = slopes = one_pass.slopes
         self.diagonal = rows.base_squares if slopes is None else rows.squares(slopes)
-        if not isinstance(rows, PackedRows):
+        self._between: dict[tuple[int, int], sp.coo_array] | None = None
+        if not isinstance(rows, PackedBlock) or len(rows.packs) > _MOST_PAIRED:
             return
         weights = rows.weighted(slopes)
         entries = np.ones(rows.n) if weights is None else weights
-        self._between: dict[tuple[int, int], sp.coo_array] = {}
+        self._between = {}
         codes = [one.code.astype(np.int32) for one in rows.packs]  # Memory traffic is the limit.
         for (i, one), (j, other) in itertools.combinations(enumerate(rows.packs), 2):
             matrix = sp.coo_array((entries, (codes[i], codes[j])), (one.size, other.size))
@@ -47,13 +51,15 @@ class Products:
             else self.diagonal[one.spans[0]] / rows.unit
             for one in rows.packs
         ]
-        lines = [(k, z) for span, values in rows.means for k, z in enumerate(values, span.start)]
-        self._means = {k: rows.sums(z if slopes is None else z * slopes) for k, z in lines}
+        values_of = [
+            (k, z) for span, values in rows.means for k, z in enumerate(values, span.start)
+        ]
+        self._means = {k: rows.sums(z if slopes is None else z * slopes) for k, z in values_of}
 
     def times(self, vector: Floats, wanted: Flags) -> Floats:
         """The product, which is right at least in the wanted places."""
         rows = self._rows
-        if not isinstance(rows, PackedRows):
+        if not isinstance(rows, PackedBlock) or self._between is None:
             scores = rows.scores(vector)
             return rows.sums(scores if self._slopes is None else scores * self._slopes)
         # The total rides with the last pack, so that the first, the widest, can often be skipped.
@@ -68,27 +74,28 @@ class Products:
                 )
                 table = rows.unit * sum(others, self._own[i] * tables[i])
                 product[one.statistics], product[0] = one.unfold(table), table.sum()
-        for line, column in self._means.items():
-            product += vector[line] * column
-        for line, column in self._means.items():
-            product[line] = column @ vector
+        for row, column in self._means.items():
+            product += vector[row] * column
+        for row, column in self._means.items():
+            product[row] = column @ vector
         return product
 
 
 class ImplicitCurvature:
     """H = F diag(p dr/du) Fᵀ + diag(softness), known by its products."""
 
-    def __init__(self, point: Pass, accuracy: float | None = None) -> None:
+    def __init__(self, point: DualPoint, control: Control, accuracy: float | None = None) -> None:
         """`accuracy` is the relative residual to solve to. By default it follows the progress."""
         self._program = program = point.program
-        self._products = point.responses.map(Products, keep=True)
+        self._control = control
+        self._products = point.passes.map(Products, keep=True)
         self._diagonal = (
             self._products.reduce(lambda products: products.diagonal) + program.softness
         )
         exact = point.is_closed_form and not program.link.clips
         self._accuracy = accuracy or (5e-10 if exact else min(0.01, max(point.error, 1e-5)))
-        self._wide = np.zeros(program.rows.size, bool)
-        terms = [span for span in program.rows.spans if program.is_share[span.start]]
+        self._wide = np.zeros(program.design.size, bool)
+        terms = [span for span in program.design.spans if program.is_share[span.start]]
         self._wide[max(terms, key=lambda span: span.stop - span.start, default=slice(0))] = True
 
     def times(self, vector: Floats, wanted: Flags | None = None) -> Floats:
@@ -106,7 +113,7 @@ class ImplicitCurvature:
         solution = right * inverse * wide
         residual = (right - self.times(solution, rest)) * rest
         direction, size = np.zeros(len(right)), 1.0
-        for _ in range(_MOST_STEPS):
+        for _ in self._control.inner().steps(_MOST_STEPS):
             if abs(residual / scale).max() <= enough:
                 break
             previous, size = size, float(residual @ (inverse * residual))
@@ -120,6 +127,6 @@ class ImplicitCurvature:
             residual -= size / curvature * change
         return solution
 
-    def learn(self, before: Pass, after: Pass) -> None:
+    def learn(self, before: DualPoint, after: DualPoint) -> None:
         """Products cost no more to make afresh than to correct."""
-        ImplicitCurvature.__init__(self, after)
+        ImplicitCurvature.__init__(self, after, self._control)

@@ -3,60 +3,60 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
+from ...core import checks
 from ...core.arrays import Floats
-from ...core.history import History
+from ...core.control import Control
+from ...core.methods import SolverResult
 from ..distances import Quadratic
-from ..passes import Pass
 from ..program import Program
-from .ascent import Run, first_pass, line_search
+from .ascent import climb, first_point, line_search
+from .dual_function import DualPoint
 
 
 def jacobi(
-    program: Program,
-    tol: float,
-    history: History,
-    max_iter: int = 100_000,
-    start: Floats | None = None,
-    damping: float | None = None,
-) -> Run:
+    program: Program, control: Control, start: Floats | None = None, damping: float | None = None
+) -> Iterator[SolverResult]:
     """Repeat μ ← μ + damping · (target − m − μ / precision) / (share + 1 / precision).
 
     With C coordinates this converges only for a damping below 2 / C; the default is 1 / C. With
     bounds or another distance no fixed step is safe, so the step is shortened when it must be.
     """
-    rows, movable = program.rows, program.movable
     if damping is None:
-        coordinates = movable[0] + sum(
-            movable[span].any() if program.is_share[span.start] else movable[span].sum()
-            for span in rows.spans
-        )
+        coordinates = int(program.active[0])
+        for term, active in program.split(program.active):
+            coordinates += int(active.sum() if term.is_mean else active.any())
         damping = 1 / max(coordinates, 1)
-    linear = isinstance(program.distance, Quadratic) and program.bounds == (-math.inf, math.inf)
-    whole = movable & program.is_share & (program.band == 0)
-    partitions = [span for span in (slice(0, 1), *rows.spans) if whole[span].all()]
-    run = Run(first_pass(program, start), tol, history, patience=100)
-    for _ in range(max_iter):
-        if run.finished or run.last.error > 1e100:
-            break
-        point = run.last
-        diagonal = rows.base_squares
+    points = _iterates(first_point(program, start), checks.amount("damping", damping))
+    return climb(points, control, patience=100)
+
+
+def _iterates(point: DualPoint, damping: float) -> Iterator[DualPoint]:
+    program = point.program
+    design, active = program.design, program.active
+    unbounded = (program.lower, program.upper) == (-math.inf, math.inf)
+    linear = unbounded and isinstance(program.distance, Quadratic)
+    whole = active & program.is_share & (program.band == 0)
+    partitions = [span for span in (slice(0, 1), *design.spans) if whole[span].all()]
+    while point.error < 1e100:
+        yield point
+        diagonal = design.base_squares
         if not linear:
-            diagonal = np.maximum(
-                point.responses.reduce(lambda r: r.rows.squares(r.slopes)), 1e-3 * diagonal
-            )
-        length = damping * movable / np.where(movable, diagonal + program.softness, 1)
+            current = point.passes.reduce(lambda one: one.rows.squares(one.slopes))
+            diagonal = np.maximum(current, 1e-3 * diagonal)
+        length = damping * active / np.where(active, diagonal + program.softness, 1)
         moved = point.multipliers + length * point.gradient
         moved -= moved.clip(-length * program.band, length * program.band)
+        moved = _levelled(program, moved, partitions)
         if linear:
-            run.advance(Pass(program, _levelled(program, moved, partitions)))
-        elif found := line_search(point, _levelled(program, moved, partitions) - point.multipliers):
-            run.advance(found[0])
+            point = DualPoint(program, moved)
+        elif found := line_search(point, moved - point.multipliers):
+            point = found[0]
         else:
-            break
-    return run
+            return
 
 
 def _levelled(program: Program, multipliers: Floats, partitions: list[slice]) -> Floats:

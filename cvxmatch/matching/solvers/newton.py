@@ -2,68 +2,83 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.history import History
+from ...core.control import Control
+from ...core.methods import SolverResult
+from ..design.design import Design
 from ..distances import Quadratic
 from ..program import Program
-from ..responses import MANY_ROWS
-from .ascent import Run, first_pass, line_search
+from .ascent import climb, first_point, line_search
 from .curvature import curvature_at, newton_step
+from .dual_function import DualPoint
+from .passes import MANY_ROWS
 
 _SAMPLE = 32  # A warm start is solved on one row in so many.
 
 
 def newton(
-    program: Program, tol: float, history: History, max_iter: int = 200, start: Floats | None = None
-) -> Run:
+    program: Program, control: Control, start: Floats | None = None
+) -> Iterator[SolverResult]:
     """Climb the dual function until it gives the optimum or a proof of infeasibility.
 
     The Hessian is always singular, since each term's shares add up to the total, and bounds make
     it more so. A ridge that shrinks with the gradient copes with that and keeps the convergence
     quadratic (Levenberg and Marquardt). On many rows, a Hessian is kept while it works.
     """
-    if start is None:
-        start = _rehearse(program)
-    run = Run(first_pass(program, start), tol, history, patience=2)
-    diagonal = program.rows.base_squares
-    caution, curvature, brisk = 1e-4, None, True
-    for _ in range(max_iter):
-        if run.finished:
-            break
-        point = run.last
-        curvature = curvature or curvature_at(point)
-        # While progress is brisk, a floor keeps rounding from driving steps along flat directions.
-        ridge = max(caution * min(abs(point.residual).max(), 1), 1e-9 if brisk else 1e-15)
-        step = newton_step(point, curvature, (1e-11 if point.is_closed_form else ridge) * diagonal)
-        found = line_search(point, step)
+    first = first_point(program, _from_a_sample(program) if start is None else start)
+    return climb(_iterates(first, control), control, patience=2)
+
+
+def _iterates(point: DualPoint, control: Control) -> Iterator[DualPoint]:
+    design = point.program.design
+    caution, curvature, converging_fast = 1e-4, None, True
+    yield point
+    while True:
+        curvature = curvature or curvature_at(point, control)
+        # While progress is fast, a floor keeps rounding from driving steps along flat directions.
+        floor = 1e-9 if converging_fast else 1e-15
+        ridge = max(caution * min(abs(point.residual).max(), 1), floor)
+        ridge = 1e-11 if point.is_closed_form else ridge
+        try:
+            found = line_search(
+                point, newton_step(point, curvature, ridge * design.base_squares, control)
+            )
+        except np.linalg.LinAlgError:
+            found = None
         if found is None:
-            run.seek_proof(step)
-            break
-        run.advance(found[0])
-        caution = caution / 10 if found[1] == 1 else min(caution * 10, 1)
-        brisk = run.last.error < point.error / 8
-        if brisk and program.rows.n >= MANY_ROWS and not run.finished:
-            curvature.learn(point, run.last)
+            if caution >= 1:
+                return
+            caution, curvature, converging_fast = min(caution * 1e6, 1), None, True
+            continue
+        before, (point, length) = point, found
+        yield point
+        caution = max(caution / 10, 1e-16) if length == 1 else min(caution * 10, 1)
+        converging_fast = point.error < before.error / 8
+        if converging_fast and design.count >= MANY_ROWS:
+            curvature.learn(before, point)
         else:
             curvature = None
-    return run
 
 
-def _rehearse(program: Program) -> Floats | None:
+def _from_a_sample(program: Program) -> Floats | None:
     """Rough multipliers from a sample of the rows, where that is cheaper than the first steps."""
-    rows, n = program.rows, program.rows.n // _SAMPLE
-    if (
-        isinstance(program.distance, Quadratic)
-        or rows.blocks.only is None
-        or n < max(5000, 50 * rows.size)
-    ):
+    design, rows = program.design, program.design.blocks.only
+    n = design.count // _SAMPLE
+    if isinstance(program.distance, Quadratic) or rows is None or n < max(5000, 50 * rows.size):
         return None
-    offsets = np.random.default_rng(0).integers(_SAMPLE, size=n)
-    sample = rows.subset(_SAMPLE * np.arange(n) + offsets, rows.unit * rows.n / n)
+    chosen = _SAMPLE * np.arange(n) + np.random.default_rng(0).integers(_SAMPLE, size=n)
+    sample = Design(
+        design.table, design.terms, rows.subset(chosen, rows.unit * rows.n / n), merge=False
+    )
     # Softened as if each statistic had one more row, so that the sample is never infeasible.
-    softened = replace(program, rows=sample, precision=np.minimum(program.precision, n))
-    return newton(softened, 10.0, History(), max_iter=8).best.multipliers
+    softened = replace(program, design=sample, precision=np.minimum(program.precision, n))
+    for point in itertools.islice(_iterates(first_point(softened, None), Control()), 9):
+        if point.error <= 0.01:
+            break
+    return point.multipliers

@@ -8,127 +8,78 @@ declarations, without seeing a row, and μ moves toward the weights that have th
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.history import History
-from ..certificate import Bound
-from ..feasibility import direction_of, plain_proof, reach
-from ..passes import Pass
-from ..program import Program
+from ...core.control import Control
+from ...core.convex.form import ConePoint
+from ...core.methods import SolverResult
+from ..infeasibility.proofs import guesses
+from ..program import MINUS_INFINITY, Program
 from .ascent import AIM, line_search
+from .dual_function import DualPoint
 from .small import SmallProblem
 
-# A proof rests on a conic solve here, so it must hold by more than that solve's error.
-_MARGIN = 1e-8
-
-
-@dataclass
-class Reduction:
-    """Where the method stopped.
-
-    Attributes:
-        values: What CVXPY gave to users' own variables there.
-        proof: A direction that proves infeasibility; zero if the declarations alone conflict.
-        trouble: Why the small problem could not be solved, if it could not.
-    """
-
-    point: Pass
-    bound: Bound | None = None
-    values: dict[int, Any] = field(default_factory=dict)
-    solver: str | None = None
-    proof: Floats | None = None
-    trouble: str = ""
+_MOST_ROUNDS = 100
 
 
 def reduced(
-    program: Program,
-    tol: float,
-    history: History,
-    max_iter: int = 60,
-    start: Floats | None = None,
-    solver: str | None = None,
-) -> Reduction:
+    program: Program, control: Control, start: Floats | None = None
+) -> Iterator[SolverResult]:
     """Repeat until a pass reproduces the statistics that CVXPY asked for."""
-    declarations = program.declarations
-    assert declarations is not None
-    exact = replace(
-        program, precision=np.full(program.rows.size, np.inf), band=np.zeros(program.rows.size)
-    )
-    point = Pass(program, program.start() if start is None else _warm(program, start))
-    best, least, caution, error, waited = Reduction(point), math.inf, 1e-4, 1.0, 0
-    if (proof := plain_proof(program)) is not None:
-        return Reduction(point, proof=proof)
-    small = SmallProblem(program, solver)
-    for _ in range(max_iter):
-        curvature = small.whitener @ point.gram() @ small.whitener.T
-        ridge = max(caution * min(error, 1), 1e-10)
-        factor = np.linalg.cholesky(curvature + ridge * np.eye(len(curvature)))
-        solved = small.step(point, small.basis @ factor)
-        attempt, z = solved.attempt, solved.z
-        if not attempt.solved:
-            if small.least(np.zeros(program.rows.size)) == math.inf:
-                return Reduction(point, proof=np.zeros(program.rows.size))
-            if caution >= 1 or attempt.outcome == "unbounded":
-                return replace(best, trouble=f"{attempt.solver} says: {attempt.outcome}")
+    size = program.design.size
+    warm = np.zeros(size) if start is None else np.where(abs(start) > 1e3, 0, start)
+    point = DualPoint(program, np.where(program.zeroed, MINUS_INFINITY, warm))
+    result = SolverResult(multipliers=point.multipliers)
+    yield from guesses(program)
+    small = SmallProblem(program, control)
+    yield small.inconsistency()
+    exact = replace(program, precision=np.full(size, np.inf), band=np.zeros(size))
+    caution, error, refusals = 1e-4, 1.0, 0
+    for _ in control.steps(_MOST_ROUNDS):
+        step = small.step(point, ridge=max(caution * min(error, 1), 1e-10))
+        if step.result.multipliers is None:
+            yield step.result
+            yield small.least_violation()
+            if caution >= 1:
+                break
             caution, error = min(caution * 1000, 1), 1.0
             continue
 
         # A rise in the dual of "match m exactly" is a rise in the true dual, by concavity.
-        wanted = point.statistics + small.basis @ (factor @ z)
-        aim = replace(exact, target=np.where(program.shut, 0, wanted))
-        aim.shut, aim.movable = program.shut, (program.rows.base_squares > 0) & ~program.shut
-        step = small.whitener.T @ np.linalg.solve(factor.T, z)
-        found = line_search(point.aimed(aim), step)
-        if found is None:
+        aim = replace(exact, target=np.where(program.zeroed, 0, step.statistics))
+        move = step.result.multipliers - point.multipliers
+        if (found := line_search(point.aimed(aim), move)) is None:
             break
-        before, (point, length) = point, found
+        (point, length), before = found, result
+        result = replace(step.result, multipliers=point.multipliers)
         stalled, error = point.error > error / 2, point.error
         caution = caution / 10 if length == 1 else min(caution * 10, 1)
-        rest = (
-            attempt.value
-            - z @ z / 2
-            - (before.multipliers * aim.movable) @ (wanted - before.statistics)
+        control.record(
+            point.distance + step.penalty,
+            point.dual + step.penalty if length == 1 else math.nan,
+            error,
         )
-        dual = point.dual + rest if length == 1 else math.nan
-        history.add(float(point.distance + rest), float(dual), error)
-        waited += 1
-        values, score = declarations.declared.values(), error
-        if error <= tol:
-            # In large units, a declared constraint can need more digits than the statistics do.
-            known = declarations.known(point.statistics, None, 1.0)
-            miss = max(declarations.declared.judge(values | known)[1].values(), default=0)
-            score = max(error, min(2 * AIM * miss, tol / 10))
-        if score < least:
-            bound = Bound(
-                -math.inf, "weak duality", solved.prices, point.ratios, solved.declared_prices
-            )
-            best = Reduction(point, bound, values, attempt.solver)
-            least, waited = score, waited * (score > least / 2)
-        if least <= AIM * tol or (waited >= 3 and least <= tol / 10):
-            break
-        if (
-            stalled
-            and (proof := _proof(small, wanted, point.multipliers * aim.movable, step)) is not None
-        ):
-            return Reduction(point, proof=proof)
-    if best.bound is not None:
-        best.bound = replace(best.bound, value=small.lower_bound(best.point))
-    return best
+        if error <= AIM * control.tol or (stalled and error <= control.tol):
+            yield result
+            if (refusals := refusals + 1) > 5:
+                break
+        elif stalled:
+            yield from _directions(program, step.result, before)
+    yield result
 
 
-def _warm(program: Program, start: Floats) -> Floats:
-    return np.where(program.shut | (abs(start) > 1e3), program.start(), start)
-
-
-def _proof(small: SmallProblem, allowed: Floats, *guesses: Floats) -> Floats | None:
-    for guess in guesses:
-        if (direction := direction_of(small.program, guess)) is not None:
-            needed = reach(small.program, direction) + _MARGIN * abs(direction).sum()
-            # The first test is free, and spares most of the conic solves.
-            if direction @ allowed > needed and small.least(direction) > needed:
-                return direction
-    return None
+def _directions(
+    program: Program, now: SolverResult, before: SolverResult
+) -> Iterator[SolverResult]:
+    """Where there is no answer the multipliers diverge, and so does their change in a round."""
+    assert now.multipliers is not None and before.multipliers is not None  # noqa: PT018
+    yield replace(now, infeasible=True)
+    change = np.where(program.zeroed, MINUS_INFINITY, now.multipliers - before.multipliers)
+    point = now.cone_point
+    if point and before.cone_point:
+        point = ConePoint(point.x, point.y - before.cone_point.y)
+    yield SolverResult(multipliers=change, cone_point=point, infeasible=True)

@@ -1,0 +1,73 @@
+"""Correcting a solver's multipliers until they prove something.
+
+A solver leaves them a little outside their cones, and its equations a little unmet. A bound needs
+both to hold, so each is restored in turn until all that is left is rounding.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.linalg import splu
+
+from ..arrays import Floats
+from .cones import Cone
+
+# An equation holds when what is left of it is under this share of its terms.
+_ROUNDING = 1e-13
+_ROUNDS = 20
+
+
+def repaired(
+    given: Floats, matrix: Any, constant: Floats, cones: Sequence[Cone], unit: float, longest: float
+) -> tuple[Floats, bool]:
+    """Multipliers v in the dual cones with constant + matrix v = 0, and whether they were found.
+
+    Args:
+        unit: The size of the bound that they are to prove.
+        longest: How far a variable may move. What is left of its equation is multiplied by that.
+
+    Returns:
+        If none were found, the given ones moved into the cones, and False.
+    """
+    v, first, magnitudes = np.nan_to_num(given, posinf=0, neginf=0), None, abs(matrix)
+    for count in range(_ROUNDS):
+        for cone in cones:
+            v[cone.rows] = cone.into_dual(v[cone.rows])
+        first = v.copy() if first is None else first
+        residual, terms = constant + matrix @ v, abs(constant) + magnitudes @ abs(v)
+        if np.maximum(abs(residual) - _ROUNDING * terms, 0).sum() * longest <= 1e-12 * unit:
+            return v, True
+        if count == 2:
+            # The multipliers of idle constraints are noise, which is best made exactly zero.
+            costly = (constant != 0) @ magnitudes > 0
+            matters = costly | (abs(v) > 1e-7 * unit)
+            for cone in cones:
+                v[cone.rows] *= matters[cone.rows].any(axis=() if cone.rows.ndim == 1 else 0)
+        else:
+            v -= _least_change(v, sp.diags_array(1 / (terms + 1e-150)), matrix, residual, cones)
+    assert first is not None
+    return first, False
+
+
+def _least_change(
+    v: Floats, relative: Any, matrix: Any, residual: Floats, cones: Sequence[Cone]
+) -> Floats:
+    """The change that removes a residual, with each multiplier's measured by its own size."""
+    matrix = relative @ matrix
+    influence = abs(matrix).max(axis=0).toarray().ravel()
+    sizes = 1 / np.where(influence, influence, np.inf)
+    for cone in cones:
+        if cone.kind == "nonneg":
+            sizes[cone.rows] = np.sqrt(sizes[cone.rows] * v[cone.rows])
+        elif cone.kind != "zero":
+            sizes[cone.rows] = np.minimum(sizes[cone.rows], abs(v[cone.rows]).max(axis=0))
+    matrix = matrix @ sp.diags_array(sizes)
+    equations, unknowns = matrix.shape
+    system = [[sp.eye_array(unknowns), matrix.T], [matrix, -1e-12 * sp.eye_array(equations)]]
+    right = np.concatenate([np.zeros(unknowns), relative @ residual])
+    factors = splu(sp.block_array(system, format="csc"), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
+    return np.asarray(np.nan_to_num(sizes * factors.solve(right)[:unknowns]))

@@ -1,0 +1,253 @@
+"""CVXPY expressions for weighted shares, means and weights."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...core import checks
+from ...core.arrays import Floats
+from ...core.errors import InputError, suggestion
+from ...tables.binning import Cuts
+from ...tables.column import ORDERED, as_number
+from ...tables.fitted import FittedTerm
+from ...tables.groups import ArrayMean, Group, GroupMean
+from ...tables.levels import canonical, kind_of, spelt
+from ...tables.table import ColumnLike
+from ...tables.term import Term
+from ...tables.terms import Levels, Mean
+from ..design.tables import TablePair
+from ..program import Program
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+
+class Expressions:
+    """CVXPY expressions for a problem's weights and statistics, and the targets to hold them to.
+
+    An expression works in the problem that it came from and in every problem derived from that.
+    """
+
+    _tables: TablePair
+    _matched: Sequence[FittedTerm]
+    _program: Program
+
+    @property
+    def weights(self) -> cp.Variable:
+        """The CVXPY variable of the weights. Using it sends the problem to method="cvxpy"."""
+        from .variables import Weights
+
+        return self._tables.variables.setdefault(None, Weights(self._tables.train.length))
+
+    def share(self, term: Term | Hashable, level: Hashable = ...) -> cp.Expression:
+        """Weighted shares, matched or not.
+
+        Args:
+            term: A column's name, a tuple of names, or a term.
+            level: One level. The default is each of its `levels`.
+
+        Returns:
+            An affine expression: a scalar for one level, and otherwise a vector.
+
+        Raises:
+            InputError: There is no such column or level, or the term is a mean.
+        """
+        fitted = self._categorical(term, level)
+        shares = self._statistic(fitted)
+        return shares if level is ... else shares[_position(fitted, level)]
+
+    def target_share(self, term: Term | Hashable, level: Hashable = ...) -> Any:
+        """The same shares in the target.
+
+        Args:
+            term: A column's name, a tuple of names, or a term.
+            level: One level. The default is each of its `levels`.
+
+        Returns:
+            A number for one level, and otherwise an array.
+
+        Raises:
+            InputError: The target has no such column or level.
+        """
+        fitted = self._categorical(term, level)
+        target = self._target_of(fitted).copy()
+        return target if level is ... else float(target[_position(fitted, level)])
+
+    def levels(self, term: Term | Hashable) -> list[Any]:
+        """What the entries of `share` stand for.
+
+        Args:
+            term: A column's name, a tuple of names, or a term.
+
+        Returns:
+            The levels in ascending order, with None for missing values last.
+
+        Raises:
+            InputError: There is no such column.
+        """
+        fitted = self._fitted(term) if isinstance(term, Term) else self._categorical(term)
+        return [str(level) if isinstance(level, str) else level for level in fitted.levels]
+
+    def centres(self, term: Term | Hashable) -> Floats:
+        """Where each level lies on its axis. Dates and durations are in microseconds.
+
+        Args:
+            term: A column's name or a term.
+
+        Returns:
+            Each bin's midpoint, with the outer bins ending at the training range; or each level's
+            own number.
+
+        Raises:
+            InputError: A level is text, or is missing.
+        """
+        fitted = self._categorical(term)
+        if isinstance(cuts := fitted.encoder, Cuts) and None not in fitted.levels:
+            ends = np.array(
+                [min(cuts.span[0], *cuts.edges[:1], math.inf), *cuts.edges, cuts.span[1]]
+            )
+            return np.convolve(np.maximum.accumulate(ends), [0.5, 0.5], "valid")
+        for level in fitted.levels:
+            if level is None or (kind_of(level) not in ORDERED and not isinstance(cuts, Cuts)):
+                raise InputError(
+                    f"{fitted.name!r} has the level {spelt(level)}, which has no place."
+                )
+        return np.array([as_number(level) for level in fitted.levels])
+
+    def mean(
+        self, column: ColumnLike | Term, where: Mapping[Any, object] | None = None
+    ) -> cp.Expression:
+        """A weighted mean, in its own units.
+
+        Args:
+            column: A column's name, a value for each row, or a term such as `Expectations`.
+            where: A group to take it within, such as `{"sex": "f"}`; a list gives several levels.
+
+        Returns:
+            An affine expression: a scalar, or a vector for a term of several means.
+
+        Raises:
+            InputError: A value is missing; or no hard term fixes the group's share, which makes
+                the mean a ratio.
+        """
+        import cvxpy as cp
+
+        from .placing import fixed_share
+
+        whole = self._measured(column)
+        if where is None:
+            means = whole.centre + cp.multiply(whole.scale, self._statistic(whole))
+            return means[0] if whole.levels == ["mean"] else means
+        group = Group.of(where, self._tables.train)
+        if len(whole.levels) > 1:
+            raise InputError("where= takes one column or array, not several means.")
+        if (share := fixed_share(self._program, group)) is None:
+            name = repr(column) if isinstance(column, str | int) else "values"
+            raise InputError(
+                f"The mean of {name} where {dict(where)} is a ratio of two weighted sums, which is "
+                "affine only if a hard term fixes the group's share above 0. Match that column "
+                "hard, or multiply out: with g the group's 0/1 array and y the values, write "
+                "mean ≤ c as p.mean(g * y) <= c * p.mean(g)."
+            )
+        middle, name = float(np.ravel(whole.centre)[0]), f"{whole.name} where {dict(where)}"
+        [within] = self._tables.fit(
+            [GroupMean(whole.encoder, middle, group, name=name)], False
+        ).terms
+        sums = within.centre + cp.multiply(within.scale, self._statistic(within, share))
+        return middle + sums[0] / share
+
+    def target_mean(self, column: Term | Hashable) -> Any:
+        """The same mean in the target.
+
+        Args:
+            column: A column's name, or a term such as `Expectations`.
+
+        Returns:
+            A number, or an array for a term of several means.
+
+        Raises:
+            InputError: The target has no such column.
+        """
+        fitted = self._measured(column)
+        means = fitted.in_units(self._target_of(fitted))
+        return float(means[0]) if fitted.levels == ["mean"] else means
+
+    def min_ess(self, size: float) -> cp.Constraint:
+        """A floor on the effective sample size, (Σ w)² / Σ w².
+
+        Args:
+            size: The least to allow.
+
+        Returns:
+            The constraint, for `subject_to`.
+
+        Raises:
+            InputError: The size is not a positive number.
+        """
+        import cvxpy as cp
+
+        root, shares = (
+            math.sqrt(checks.amount("size", size)),
+            self.weights / self._program.normalisation.total,
+        )
+        return (root * cp.norm2(shares) <= cp.sum(shares)).set_label(f"min_ess({size:g})")
+
+    def _statistic(self, term: FittedTerm, group_share: float | None = None) -> Any:
+        from .variables import Statistic
+
+        return self._tables.variables.setdefault(term, Statistic(term, group_share))
+
+    def _fitted(self, term: Term) -> FittedTerm:
+        matched = [fitted for fitted in self._matched if fitted.term.bare == term.bare]
+        found = matched or self._tables.fit_unmatched(term)
+        if len({fitted.encoder.bare for fitted in found}) > 1:
+            raise InputError(
+                f"{term.title!r} is several terms. Match it, then name one: {found[0].name!r}."
+            )
+        return found[0]
+
+    def _categorical(self, item: Any, level: Hashable = ...) -> FittedTerm:
+        if not isinstance(item, Term):
+            by_value = level is not ... and not isinstance(level, str | tuple)
+            for fitted in self._matched:
+                named = item in (fitted.name, fitted.term.key) and not fitted.is_mean
+                if named and not (by_value and canonical(level) not in fitted.levels):
+                    return fitted
+            item = Levels(item) if by_value else self._tables.categorical(item)
+        fitted = self._fitted(item)
+        if fitted.is_mean:
+            raise InputError(f"{fitted.name!r} is a mean, so it has no shares. Use mean().")
+        return fitted
+
+    def _measured(self, column: Any) -> FittedTerm:
+        if isinstance(column, str | int | np.integer):
+            column = Mean(column)
+        if not isinstance(column, Term):
+            train, name = self._tables.train, getattr(column, "name", None)
+            values = train.spread(train.finite(train.column(column, "The values")))
+            term = ArrayMean(train.native, values, name="values" if name is None else str(name))
+            return self._tables.fit([term], targeted=False).terms[0]
+        fitted = self._fitted(column)
+        if not fitted.is_mean:
+            raise InputError(f"{fitted.name!r} has levels, not a mean. Use share().")
+        return fitted
+
+    def _target_of(self, fitted: FittedTerm) -> Floats:
+        if isinstance(fitted.encoder, ArrayMean):
+            raise InputError("An array has no mean in the target. Give a column's name.")
+        if fitted.target is None:  # Fitting it to the target again raises the reason.
+            fitted = self._tables.fit([fitted.term]).terms[0]
+        assert fitted.target is not None
+        return fitted.target
+
+
+def _position(term: FittedTerm, level: Hashable) -> int:
+    level = canonical(level)
+    if level not in term.levels:
+        hint = suggestion(level, term.levels)
+        raise InputError(f"{term.name!r} has no level {spelt(level)}. {hint}")
+    return term.levels.index(level)

@@ -1,0 +1,170 @@
+"""Joining users' declarations to a problem's own statistics and weights."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from ...core import checks
+from ...core.arrays import Floats
+from ...core.blocks import add_each
+from ...core.convex.declarations import Declarations
+from ...core.convex.expressions import dense, evaluate, leaves, split_zeros, substitute, value_of
+from ...core.convex.form import ConeForm
+from ...core.convex.scaling import Scale
+from ...core.errors import InputError
+from ...tables.fitted import FittedTerm
+from ...tables.groups import Group, GroupMean
+from ...tables.table import Table
+from ...tables.term import columns_of
+from ..certificate import Judgement
+from ..design.design import Weighted
+from ..design.tables import TablePair
+from ..formulation import formulate
+from ..program import Program
+from ..solvers.conic import binding_bounds, term_arrays
+from .variables import Statistic, Weights
+
+
+def declared_terms(declarations: Declarations) -> list[FittedTerm]:
+    """The terms whose statistics the declarations use."""
+    return [v.term for v in declarations.variables if isinstance(v, Statistic)]
+
+
+def places(program: Program, declarations: Declarations) -> dict[Any, slice | None]:
+    """The statistics that each variable stands for. Its mean must be affine in this problem too."""
+    design, found = program.design, dict[Any, slice | None]()
+    spans = dict(zip(design.terms, design.spans, strict=True))
+    for variable in declarations.variables:
+        if isinstance(variable, Weights):
+            if variable.size != design.table.length:
+                raise InputError(
+                    f"A declaration uses the weights of another table, of {variable.size:,} rows."
+                )
+            found[variable] = None
+        elif isinstance(variable, Statistic):
+            term, found[variable] = variable.term, spans[variable.term]
+            if term.is_mean and not program.total_is_fixed:
+                raise InputError(
+                    f"With total='free', the mean of {term.name} is a ratio of two weighted sums, "
+                    "which is not convex. Fix the total, or write the sums with p.weights."
+                )
+            if isinstance(term.encoder, GroupMean):
+                share = fixed_share(program, term.encoder.group)
+                if not math.isclose(share or 0, variable.group_share or 0, rel_tol=1e-12):
+                    raise InputError(
+                        f"The mean of {term.name} was declared while a hard term fixed that "
+                        f"group's share at {variable.group_share:.4g}, which this problem does not."
+                    )
+    return found
+
+
+def with_form(program: Program, declarations: Declarations) -> Program:
+    """The program with its declarations in conic form, at the parameters' present values."""
+    design, scales, placed = program.design, {}, places(program, declarations)
+    for variable, span in placed.items():
+        if span is None:
+            base = design.table.spread(program.normalisation.total * design.rows.masses)
+            total = program.normalisation.total if program.hard[0] else None
+            scales[variable] = Scale(base, base, total, design.table.spread(program.ranges - 1) + 1)
+        elif variable.term.is_mean:
+            scales[variable] = Scale(design.base_sums[span], np.ones(variable.size))
+        else:
+            base = design.base_sums[span]
+            most = program.scale[span] if program.exact[span].all() else base.mean()
+            ranges = (most / np.where(base, base, np.inf)).clip(
+                1, max(program.upper - program.lower, 1)
+            )
+            scales[variable] = Scale(base, base, 1.0 if program.hard[0] else None, ranges)
+    return replace(program, form=ConeForm(declarations.frozen(), scales), places=placed)
+
+
+def distance_penalty(function: Callable[..., Any], program: Program, weights: Weights) -> Any:
+    """A distance that has only a CVXPY form: values to be averaged, or a scalar."""
+    masses, kept = program.design.rows.masses, program.design.table.keep(weights)
+    ratios = cp.multiply(1 / (program.normalisation.total * masses), kept)
+    written = function(ratios)
+    if not isinstance(written, cp.Expression) or written.shape not in ((), ratios.shape):
+        raise InputError("A distance must return a CVXPY scalar, or a value for each ratio.")
+    if not written.is_convex():
+        raise InputError("The distance is not convex by CVXPY's rules (DCP).")
+    if any(variable is not weights for variable in written.variables()):
+        raise InputError("A distance may use only the ratios. Put other variables in penalize.")
+    return masses @ written if written.shape else written
+
+
+def fixed_share(program: Program, group: Group) -> float | None:
+    """A group's share, if it is made of whole levels of a hard term and is above zero."""
+    exact = program.exact & program.is_share
+    terms = [term for term, part in program.split(exact) if part.all()]
+
+    def counts(part: Table) -> list[Floats]:
+        inside, coded = group.members(part), [(t.encode(part), len(t.levels)) for t in terms]
+        return [
+            np.array([np.bincount(codes, side, size) for side in (inside, ~inside)])
+            for codes, size in coded
+        ]
+
+    names = [*(columns_of(terms) or ()), *(name for name, _ in group.wanted)]
+    targets = dict(program.split(program.target))
+    found = program.design.table.parts(names).reduce(counts, add_each)
+    for term, (inside, outside) in zip(terms, found, strict=True):
+        if not (inside * outside).any():
+            return float(targets[term] @ (inside > 0)) or None
+    return None
+
+
+def textbook_problem(program: Program, declarations: Declarations, weights: Weights) -> cp.Problem:
+    """The problem in the user's own variables and units, with labelled constraints."""
+    rows, table = program.design.rows, program.design.table
+    F, masses = rows.matrix(), rows.masses
+    # Weights can be of any size, so unless they are the ratios, the ratios get a variable too.
+    plain = table.weights is None and program.normalisation.mean == 1
+    ratios = weights if plain else cp.Variable(rows.n, name="ratios")
+    terms = [term for _, term in term_arrays(program, F, np.ones(rows.size))]
+    phi = program.distance.cvxpy if program.distance else None
+    problem = formulate(ratios, masses, terms, phi, binding_bounds(program))
+    scaled = program.design.placement() * (program.normalisation.total * masses)
+    constraints = problem.constraints
+    for variable, span in ({weights: None} | places(program, declarations)).items():
+        if variable is not ratios:
+            value = (scaled if span is None else F[span] * masses) @ ratios
+            constraints.append(
+                (variable == value).set_label(f"the definition of {variable.name()}")
+            )
+    stated = declarations.rewritten({})
+    constraints += [requirement.constraint() for requirement in stated.requirements]
+    return cp.Problem(cp.Minimize(problem.objective.expr + stated.penalty), constraints)
+
+
+def value_at(expression: Any, judgement: Judgement, tables: TablePair, weights: Any) -> Any:
+    """See `MatchingSolution.value`."""
+    if not isinstance(expression, cp.Expression):
+        raise InputError(f"value() takes a CVXPY expression, not {type(expression).__name__}.")
+    program, values = judgement.lagrangian.program, {}
+    solved = {**judgement.values, **(program.form.declarations.parameters if program.form else {})}
+    by_id = {leaf.id: value for leaf, value in solved.items()}  # A pickled copy keeps its id.
+    for leaf in leaves(expression):
+        if leaf.id in by_id:
+            values[leaf] = by_id[leaf.id]
+        elif isinstance(leaf, Weights):
+            values[leaf] = checks.vector("The weights", weights, leaf.size)
+        elif isinstance(leaf, Statistic):
+            sums = tables.design([leaf.term]).beside(weights).reduce(Weighted.sums)
+            values[leaf] = sums[1:] / program.normalisation.total
+        elif isinstance(leaf, cp.Parameter):
+            values[leaf] = value_of(leaf)
+        else:
+            raise InputError(f"{leaf.name()} is no part of this problem, so it has no value.")
+    expression = substitute(expression, {k: v for k, v in values.items() if k.is_constant()})
+    # Shares that are zero within the tolerance do not make a divergence infinite.
+    finite, zeros = split_zeros(expression)
+    if all(abs(evaluate(zero, values)).max() <= judgement.certificate.tol for zero in zeros):
+        expression = finite
+    value = dense(evaluate(expression, values))
+    return value.copy() if value.ndim else float(value)

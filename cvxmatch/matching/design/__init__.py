@@ -1,0 +1,1 @@
+"""The matrix F and the base weights, in every form: dense, packed, merged and partitioned."""

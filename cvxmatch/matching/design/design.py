@@ -1,0 +1,156 @@
+"""F and the base weights of a whole table, whether that is in memory or in Dask partitions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...core import checks
+from ...core.arrays import Array, Floats, Integers, spans
+from ...core.blocks import Blocks
+from ...tables.fitted import FittedTerm
+from ...tables.partitioned import PartitionedTable
+from ...tables.table import Table
+from ...tables.term import columns_of
+from .blocks import Block, block
+
+
+class Weighted(NamedTuple):
+    """Some rows, with the weights that the user has for them.
+
+    Attributes:
+        block: The rows of positive base weight, or None if there are none.
+        weights: One for every row, whatever its base weight.
+        kept: The positions of the block's rows among those, or None if it has them all.
+    """
+
+    block: Block | None
+    weights: Floats
+    kept: Integers | None
+
+    def sums(self) -> Any:
+        """F w."""
+        if self.block is None:
+            return 0.0
+        weights = self.weights if self.kept is None else self.weights[self.kept]
+        return self.block.sums(weights / self.block.masses)
+
+
+def encode(terms: Sequence[FittedTerm], table: Table, unit: float | None = None) -> Block:
+    """A table in memory as a block. By default its masses sum to 1."""
+    return block_of(
+        [term.encode(table) for term in terms], [len(t.levels) for t in terms], table, unit
+    )
+
+
+def block_of(
+    parts: Sequence[Array], sizes: Sequence[int], table: Table, unit: float | None = None
+) -> Block:
+    """The same from terms that are coded already."""
+    return block(parts, sizes, len(table), table.weights, unit or 1 / table.mass)
+
+
+class Design:
+    """A table in memory.
+
+    Attributes:
+        size: The number of statistics, of which the first is the total.
+        spans: The position of each term's statistics among them.
+    """
+
+    def __init__(
+        self, table: Table, terms: Sequence[FittedTerm], rows: Block | None, merge: bool = True
+    ) -> None:
+        self.table, self.terms, self._rows, self._merge = table, terms, rows, merge
+        self.spans = spans((len(term.levels) for term in terms), start=1)
+        self.size = self.spans[-1].stop if terms else 1
+
+    @property
+    def rows(self) -> Block:
+        """Every row of positive base weight, one by one."""
+        assert self._rows is not None
+        return self._rows
+
+    @cached_property
+    def blocks(self) -> Blocks[Block]:
+        """What solvers sum over: the rows, merged into cells where that pays."""
+        return Blocks(self.rows.merged if self._merge else self.rows)
+
+    @cached_property
+    def base_sums(self) -> Floats:
+        """F p: the statistics under the base weights."""
+        return self.blocks.reduce(lambda block: block.base_sums)
+
+    @cached_property
+    def base_squares(self) -> Floats:
+        """The diagonal of F diag(p) Fᵀ."""
+        return self.blocks.reduce(lambda block: block.base_squares)
+
+    @property
+    def count(self) -> int:
+        """About how many rows or cells a pass visits."""
+        return len(self.table) if self.blocks.only is None else self.blocks.only.n
+
+    def placement(self) -> Any:
+        """The sparse matrix that takes a value for each of `rows` to one for each of the user's."""
+        import scipy.sparse as sp
+
+        identity = sp.eye_array(self.table.length, format="csc")
+        return identity if self.table.kept is None else identity[:, self.table.kept]
+
+    def beside(self, weights: Any) -> Blocks[Weighted]:
+        """Pair anyone's weights with the rows, by position."""
+        weights = checks.vector("The weights", weights, self.table.length)
+        return Blocks(Weighted(self.rows, weights, self.table.kept))
+
+    def weigh(self, rule: Callable[..., Floats]) -> tuple[Any, Blocks[Weighted]]:
+        """The weights that `rule(table, block)` gives: for the user, and paired with the rows."""
+        weights = rule(self.table, self.rows)
+        return weights, self.beside(weights)
+
+
+class PartitionedDesign(Design):
+    """A Dask table. Each partition is coded once, merged, and kept where it is."""
+
+    table: PartitionedTable
+
+    @property
+    def rows(self) -> Block:
+        raise self.table.refusal("Working on single rows, as method='cvxpy' does,")
+
+    @cached_property
+    def blocks(self) -> Blocks[Block]:
+        return self._parts.map(self._encode).map(lambda block: block.merged, keep=True)
+
+    def beside(self, weights: Any) -> Blocks[Weighted]:
+        pairs = self.table.beside(weights, columns_of(self.terms))
+        return pairs.map(partial(_paired, self._encode))
+
+    def weigh(self, rule: Callable[..., Floats]) -> tuple[Any, Blocks[Weighted]]:
+        weighted = self._parts.map(partial(_weighed, self._encode, rule))
+        return self.table.each_row(rule, columns_of(self.terms)), weighted
+
+    @property
+    def _parts(self) -> Blocks[Table]:
+        return self.table.parts(columns_of(self.terms))
+
+    @property
+    def _encode(self) -> Callable[[Table], Block]:
+        return partial(encode, self.terms, unit=1 / self.table.mass)
+
+
+def _paired(encode: Callable[[Table], Block], pair: tuple[Table | None, Floats]) -> Weighted:
+    part, weights = pair
+    if part is None:
+        return Weighted(None, weights, np.zeros(0, int))
+    return Weighted(encode(part), weights, part.kept)
+
+
+def _weighed(
+    encode: Callable[[Table], Block], rule: Callable[..., Floats], part: Table
+) -> Weighted:
+    rows = encode(part)
+    return Weighted(rows, rule(part, rows), part.kept)

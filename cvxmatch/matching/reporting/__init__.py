@@ -1,0 +1,1 @@
+"""What a solution says about itself: its summary, balance, prices and figures."""

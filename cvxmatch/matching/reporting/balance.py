@@ -1,0 +1,93 @@
+"""Each term's statistics in the training table, the target and the result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.arrays import Floats
+from ...tables.fitted import FittedTerm
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+HEADER = ("term", "read as", "match", "mismatch", "left", "closed")
+
+
+@dataclass(frozen=True)
+class TermBalance:
+    """One term's shares, or standardised means, under the base weights and under the weights.
+
+    Attributes:
+        strength: How hard it was matched; None if only declarations use it.
+    """
+
+    fitted: FittedTerm
+    train: Floats
+    weighted: Floats
+    strength: float | None
+
+    @property
+    def is_matched(self) -> bool:
+        """Whether it is one of the problem's own terms."""
+        return self.strength is not None
+
+    @cached_property
+    def before(self) -> Floats:
+        """The standardised differences from the target, under the base weights."""
+        return self._standardised(self.train)
+
+    @cached_property
+    def after(self) -> Floats:
+        """The same under the weights."""
+        return self._standardised(self.weighted)
+
+    @cached_property
+    def in_units(self) -> list[Floats]:
+        """The training, target and weighted statistics, with NaN for a target that is not known."""
+        target = self.train * np.nan if self.fitted.target is None else self.fitted.target
+        return [self.fitted.in_units(m) for m in (self.train, target, self.weighted)]
+
+    def summary_row(self) -> list[str]:
+        """Mismatch is the share of the rows in the wrong level, or a mean's miss in deviations."""
+        fitted, count = self.fitted, len(self.train)
+        assert fitted.target is not None
+        misses = abs(np.array([self.train, self.weighted]) - fitted.target)
+        if fitted.is_mean:
+            (before, after), form = misses.max(axis=1), "{:.3f} sd"
+            read_as = f"{count:,} means" if count > 1 else "a mean"
+        else:
+            (before, after), form = misses.sum(axis=1) / 2, "{:.1%}"
+            read_as = fitted.encoder.describe(count)
+        kind = "hard" if self.strength == math.inf else f"soft {self.strength:g}"
+        kind = f"±{fitted.term.within:g}" if fitted.term.within else kind
+        closed = f"{1 - after / before:z.1%}" if before > 1e-9 else "-"
+        return [fitted.name, read_as, kind, form.format(before), form.format(after), closed]
+
+    def _standardised(self, statistics: Floats) -> Floats:
+        train, target = self.train, self.train if self.fitted.target is None else self.fitted.target
+        if self.fitted.is_mean:
+            return statistics - target
+        variance = (train * (1 - train) + target * (1 - target)) / 2
+        return np.asarray(
+            (statistics - target) / np.sqrt(np.where(variance > 1e-12, variance, 0.25))
+        )
+
+
+def balance_table(terms: Sequence[TermBalance]) -> pd.DataFrame:
+    """See `MatchingSolution.balance`."""
+    import pandas as pd
+
+    records = [
+        (term.fitted.name, str(level) if isinstance(level, str) else level, *values)
+        for term in terms
+        for level, *values in zip(term.fitted.levels, *term.in_units, strict=True)
+    ]
+    figures = ("train", "target", "weighted")
+    table = pd.DataFrame(records, columns=["term", "level", *figures], dtype=object)
+    return table.astype({"term": str} | dict.fromkeys(figures, np.float64))

@@ -1,0 +1,178 @@
+"""The base of every term: something about a row whose shares or means can be matched."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..core import checks
+from ..core.arrays import Flags, Floats
+from ..core.errors import InputError, counted
+from .column import Column
+from .levels import Coded, Level
+from .table import Table
+
+
+@dataclass(frozen=True)
+class Measured:
+    """Numbers whose means are matched: one row of `values` for each name in `levels`."""
+
+    values: Floats
+    levels: Sequence[Level]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a term may look at while it fixes its edges or axes."""
+
+    train: Table
+    target: Table | None
+    bins: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Term:
+    """Something to match. A term of your own is a frozen dataclass that defines `encode`.
+
+    Args:
+        strength: How hard to match it. The default is the problem's; `math.inf` is hard.
+        within: A band of ± so much around each target share, or of so many training standard
+            deviations around a mean.
+        name: What tables and messages call it.
+
+    Raises:
+        InputError: An option is unknown or out of range, or both strength and within are given.
+
+    >>> import dataclasses
+    >>> import cvxmatch as cm
+    >>> @dataclasses.dataclass(frozen=True)
+    ... class Odd(cm.Term):
+    ...     column: int
+    ...     def encode(self, table):
+    ...         return self.as_levels(table[self.column].numbers % 2 == 1)
+    >>> cm.match([[1], [3], [4]], [[7], [8]], on=[Odd(0)]).weights.round(6)
+    array([0.75, 0.75, 1.5 ])
+    """
+
+    strength: float | None = None
+    within: float | None = None
+    name: str | None = None
+
+    def __new__(cls, *_: Any, **options: Any) -> Self:
+        if options:
+            checks.no_other(options, cls.__dataclass_fields__, cls.__name__)
+        return super().__new__(cls)
+
+    def __post_init__(self) -> None:
+        if self.strength is not None:
+            checks.amount("strength", self.strength, zero=True, infinite=True)
+        if self.within is not None:
+            checks.amount("within", self.within, zero=True)
+            if self.strength not in (None, math.inf):
+                raise InputError("A term is soft (strength) or banded (within), not both.")
+
+    def encode(self, table: Table) -> Coded | Measured:
+        """The term's value for each row. It reads the training table, the target and new rows.
+
+        Args:
+            table: Some rows in memory. `table[name].numbers` is a column as an array.
+
+        Returns:
+            What `as_levels` or `as_means` makes of the values.
+        """
+        raise InputError(f"The term {type(self).__name__} must define encode(table).")
+
+    def fit(self, context: Context) -> Sequence[Term]:
+        """Fix whatever depends on the data, such as edges.
+
+        Args:
+            context: The training table, the target table if there is one, and the default bins.
+
+        Returns:
+            One or more terms to encode rows with. By default, this one.
+        """
+        return [self]
+
+    def as_levels(self, labels: ArrayLike) -> Coded:
+        """Match the share of each distinct label.
+
+        Args:
+            labels: One for each row.
+
+        Returns:
+            The rows, coded by their labels.
+        """
+        return Column(self.title, np.asarray(labels), None).coded
+
+    def as_means(self, values: ArrayLike) -> Measured:
+        """Match the means of some numbers.
+
+        Args:
+            values: One for each row, or rows × means.
+
+        Returns:
+            The numbers, with a name for each mean.
+
+        Raises:
+            InputError: A value is missing or infinite.
+        """
+        rows = checks.matrix(f"The values of {self.title!r}", values).T
+        return Measured(rows, ["mean"] if len(rows) == 1 else range(len(rows)))
+
+    @property
+    def key(self) -> Hashable:
+        """The column or columns under which a dict of margins lists this term's target."""
+        return getattr(self, "column", type(self).__name__.lower())
+
+    @property
+    def title(self) -> str:
+        """The name, or else that of the columns."""
+        parts = self.key if isinstance(self.key, tuple) else [self.key]
+        return self.name or " × ".join(map(str, parts))
+
+    @property
+    def bare(self) -> Term:
+        """What it matches, without how hard or under which name."""
+        return replace(self, strength=None, within=None, name=None)
+
+    def reads(self) -> Sequence[Hashable] | None:
+        """The columns that it needs, or None if it may need any."""
+        return [self.key] if hasattr(self, "column") else None
+
+    def describe(self, size: int) -> str:
+        """What the summary calls its levels.
+
+        Args:
+            size: How many there are.
+
+        Returns:
+            A phrase such as "3 levels".
+        """
+        return counted(size, "level")
+
+    def fixed_levels(self) -> Sequence[Level]:
+        """The levels that are listed even when no row has them."""
+        return ()
+
+    def beyond(self, table: Table, automatic: bool) -> Flags | None:
+        """Which rows lie outside the training range of its bins.
+
+        Args:
+            table: Some rows of the target.
+            automatic: Whether to count only bins whose edges were chosen from the data.
+
+        Returns:
+            A flag for each row, or None if it has no such bins.
+        """
+        return None
+
+
+def columns_of(terms: Iterable[Any]) -> list[Hashable] | None:
+    """The columns that some terms need, or None if they may need any."""
+    needs = [term.reads() for term in terms]
+    return None if None in needs else [name for names in needs for name in names]
