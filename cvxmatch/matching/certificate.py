@@ -103,7 +103,7 @@ def certify(
         sums = weighted.reduce(rows.sums)
         statistics, soft = sums.statistics, program.penalty(sums.statistics)
         missed = program.miss(statistics)
-        relative = np.nan_to_num(missed / program.scale, nan=math.inf, posinf=math.inf)
+        relative = np.where(np.isnan(missed), math.inf, missed / program.scale)
         misses = [*sums.misses, (program.label(int(relative.argmax())), float(relative.max()))]
         # A candidate that misses a requirement slightly may gain or lose this much by it.
         explained = float(abs(lagrangian.prices * program.active) @ missed)
@@ -215,7 +215,7 @@ class _RowCheck:
         # Weights that are the same throughout each cell are summed on the cells.
         ratios = None
         if block.cells and self.row_scores is None:
-            ratios = block.cells.common(weights, block.base)
+            ratios = block.cells.common(weights, block.base, 1e-12 * self.total * block.unit)
         if block.cells and ratios is not None:
             block, name = block.cells.block, partial(_cell_name, name, block.cells)
         else:
@@ -225,7 +225,7 @@ class _RowCheck:
 
         sums.statistics = block.sums(ratios)
         low, high = int(ratios.argmin()), int(ratios.argmax())
-        if not np.isfinite(ratios[[low, high]]).all():
+        if not math.isfinite(ratios[high] - ratios[low]):
             row = int(np.isfinite(ratios).argmin())
             sums.misses.append((f"{name(row)}, whose weight is missing or infinite", math.inf))
         for side, bound, row, sign in (
@@ -246,9 +246,11 @@ class _RowCheck:
             conjugates, implied = self.distance.conjugate(scores[some], *self.bounds)
             sums.conjugate += block.total(conjugates, some)
             sums.distance += block.total(self.distance.value(ratios[some]), some)
-            strays = abs(implied - ratios[some])
-            if not strays.max() <= 1e-9:
-                strays = np.nan_to_num(strays / np.maximum(abs(ratios[some]), 1), nan=math.inf)
+            implied -= ratios[some]
+            if not implied @ implied <= 1e-18:
+                strays = np.nan_to_num(
+                    abs(implied) / np.maximum(abs(ratios[some]), 1), nan=math.inf
+                )
                 if self.resolution:
                     masses = block.unit * (1 if block.base is None else block.base[some])
                     strays[masses * strays**2 <= self.resolution] = 0

@@ -130,7 +130,10 @@ class Quadratic(Distance):
         return cp.square(ratios - 1) / 2
 
     def value(self, ratios: Floats) -> Floats:
-        return 0.5 * np.square(ratios - 1)
+        values = ratios - 1.0
+        values *= values
+        values *= 0.5
+        return values
 
     def ratio(self, scores: Floats) -> Floats:
         return 1 + scores
@@ -139,8 +142,11 @@ class Quadratic(Distance):
         return np.ones_like(ratios)
 
     def conjugate(self, scores: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
-        ratios = (1 + scores).clip(lower, upper)
-        return scores * ratios - self.value(ratios), ratios
+        moves = scores.clip(lower - 1, upper - 1)
+        ratios = moves + 1
+        values = scores * ratios
+        values -= 0.5 * np.square(moves, out=moves)
+        return values, ratios
 
 
 @dataclass(frozen=True)

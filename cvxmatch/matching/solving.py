@@ -90,7 +90,7 @@ def _judge(
             judgement = certify(program, weighted, result, control.tol)
             outcome = Outcome(method, result, weights, judgement, outcome.failures)
             found, judged = judgement.certificate, judged + 1
-            if result.primal is not None or not control.iterations:
+            if (result.solver and result.primal is not None) or not control.iterations:
                 control.record(found.objective, found.lower_bound, found.violation)
             if found.ok:
                 passed.append(((not found.proved, judgement.stray), outcome))

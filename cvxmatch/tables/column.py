@@ -9,7 +9,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 
-from ..core.arrays import Array, Integers
+from ..core.arrays import Array, Integers, stretches
 from ..core.errors import InputError
 from .levels import Coded, Level, ascending, canonical, code_type, kind_of, positions, spelt
 
@@ -141,9 +141,8 @@ def _cast(values: Array) -> Coded | None:
         with np.errstate(invalid="ignore"):
             whole = values.astype(np.int32)
         return _cast(whole) if (whole == values).all() else None
-    # One pass finds that the values are small and not negative, the usual case.
-    if len(values) > 5000 and 0 <= np.bitwise_or.reduce(values) < 256:
-        values = values.astype(np.uint8)
+    if len(values) > 5000:
+        values = _narrowed(values)
     low, high = int(values.min()), int(values.max())
     if high - low > max(len(values), 64):
         return None
@@ -151,6 +150,16 @@ def _cast(values: Array) -> Coded | None:
     if low:
         values = np.subtract(values, values.dtype.type(low), dtype=np.int64, casting="unsafe")
     return Coded(values.astype(code_type(size), copy=False), range(low, high + 1))
+
+
+def _narrowed(values: Array) -> Array:
+    """Whole numbers as bytes if they fit, the usual case. Each stretch is read from memory once."""
+    narrow = np.empty(len(values), np.uint8)
+    for some in stretches(len(values), 1 << 17):
+        if not 0 <= np.bitwise_or.reduce(values[some]) < 256:
+            return values
+        narrow[some] = values[some]
+    return narrow
 
 
 def as_number(level: Level) -> float:

@@ -31,9 +31,14 @@ class Posed:
             power: The power of their ranges by which the own variables are expected to move.
         """
         stretches = form.stretches(power)
-        own = [cp.multiply(inverse(s.unit), values[v] - s.centre) for v, s in form.own.items()]
-        auxiliary = stretches[form.width :]
-        self._x = x = cp.hstack([*own, cp.multiply(auxiliary, cp.Variable(len(auxiliary)))])
+        # One affine map of all the variables compiles faster than a map for each.
+        auxiliary = cp.Variable(len(form.c) - form.width)
+        factors = np.concatenate(
+            [*(inverse(s.unit) for s in form.own.values()), stretches[form.width :]]
+        )
+        centres = np.concatenate([*(s.centre for s in form.own.values()), np.zeros(auxiliary.size)])
+        stacked = cp.hstack([*(values[variable] for variable in form.own), auxiliary])
+        self._x = x = cp.multiply(factors, stacked - centres)
         self._form, self.penalty = form, form.c @ x + form.d
         if len(curved := np.flatnonzero(form.P.diagonal())):
             unit = sp.diags_array(stretches[curved])

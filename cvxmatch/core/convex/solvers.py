@@ -84,12 +84,17 @@ def attempts(problem: cp.Problem, control: Control, gp: bool = False) -> Iterato
             yield Attempt(name, _solve(problem, name, compiled, settings, control))
 
 
-def first_solved(problem: cp.Problem, control: Control) -> Attempt:
-    """The first attempt that a solver calls optimal, infeasible or unbounded; else the last one."""
+def first_solved(problem: cp.Problem, control: Control, rough: bool = False) -> Attempt:
+    """The first attempt that a solver calls optimal, infeasible or unbounded; else the last one.
+
+    Args:
+        rough: Whether an answer that the solver calls inaccurate will do.
+    """
     attempt = Attempt("The solver", "out of time")
+    enough = (cp.OPTIMAL, cp.OPTIMAL_INACCURATE) if rough else (cp.OPTIMAL,)
     for attempt in attempts(problem, control):
         if attempt.status in (cp.INFEASIBLE, cp.UNBOUNDED) or (
-            attempt.solved and problem.status == cp.OPTIMAL
+            attempt.solved and problem.status in enough
         ):
             break
     return attempt

@@ -246,8 +246,9 @@ class Cells:
     """
 
     def __init__(self, rows: Block) -> None:
-        self._size, self._code = math.prod(rows.sizes), joint_code(rows.parts, rows.sizes)
-        masses = _count([Pack(self._code, (slice(0, self._size),))], rows.base)
+        self._size = math.prod(rows.sizes)
+        self._code = joint_code(rows.parts, rows.sizes).astype(np.intp)
+        masses = np.bincount(self._code, rows.base, self._size)
         self._present = np.flatnonzero(masses)
         rest, parts = self._present, []
         for part, size in zip(rows.parts[::-1], rows.sizes[::-1], strict=True):
@@ -258,27 +259,29 @@ class Cells:
 
     def expand(self, values: Floats) -> Floats:
         """From a value for each cell, one for each observation."""
-        table, result = np.zeros(self._size), np.empty(len(self._code))
+        table = np.zeros(self._size)
         table[self._present] = values
-        for some in stretches(len(result)):
-            table.take(self._code[some], out=result[some], mode="clip")
-        return result
+        return table.take(self._code, mode="clip")
 
     def first_row(self, cell: int) -> int:
         """The position of a cell's first observation."""
         return int(np.argmax(self._code == self._present[cell]))
 
-    def common(self, values: Floats, base: Floats | None) -> Floats | None:
-        """Each cell's value ÷ base, if all its observations have the same, up to rounding."""
+    def common(self, values: Floats, base: Floats | None, slack: float) -> Floats | None:
+        """Each cell's value ÷ base, if all its observations have that to within a slack."""
         table = np.full(self._size, np.nan)
         for some in stretches(len(values)):
-            code = self._code[some].astype(np.intp)
+            code = self._code[some]
             found = values[some] if base is None else values[some] / base[some]
-            if not np.array_equal(known := table.take(code, mode="clip"), found):
-                new = np.isnan(known)
+            errors = table.take(code, mode="clip")
+            errors -= found
+            if math.isnan(squares := errors @ errors):  # Some cells are met for the first time.
+                new = np.flatnonzero(np.isnan(errors))
                 table[code[new]] = found[new]
-                if not (abs(table.take(code) - found) <= 1e-15 * abs(found)).all():
-                    return None
+                errors[new] = table[code[new]] - found[new]
+                squares = errors @ errors
+            if not math.sqrt(squares) <= slack:
+                return None
         return table[self._present]
 
 

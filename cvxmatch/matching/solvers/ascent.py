@@ -38,7 +38,7 @@ def climb(points: Iterator[DualPoint], control: Control, patience: int) -> Itera
         if stalled or (is_level and since_halved >= 100 * patience):
             break
         if best.error <= aim:
-            yield SolverResult(multipliers=best.multipliers)
+            yield best.result
             aim = min(aim, best.error) * AIM - 1e-300  # The certificate asks for more digits.
         if (point := next(points, None)) is None:
             break
@@ -51,10 +51,10 @@ def climb(points: Iterator[DualPoint], control: Control, patience: int) -> Itera
             since_halved, mark = 0, point.error
         elif since_halved % patience == 0:
             yield from guesses(program, point.multipliers, step)
-    yield SolverResult(multipliers=best.multipliers)
+    yield best.result
     yield from guesses(program, last.multipliers)
     if last is not best:
-        yield SolverResult(multipliers=last.multipliers)
+        yield last.result
 
 
 def _record(point: DualPoint, control: Control) -> None:

@@ -18,6 +18,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.blocks import add_each
+from ...core.methods import SolverResult
 from ..program import Program
 from .passes import is_linear_at, make_pass
 
@@ -44,6 +45,15 @@ class DualPoint:
             attrgetter("statistics", "distance"), add_each
         )
         self._score()
+
+    @property
+    def result(self) -> SolverResult:
+        """The multipliers; and the ratios too, where the pass has made one for each row."""
+        only = self.passes.only
+        is_whole = only is not None and only.rows is self.program.design.rows
+        return SolverResult(
+            primal=only.ratios if only and is_whole else None, multipliers=self.multipliers
+        )
 
     @property
     def objective(self) -> float:

@@ -11,6 +11,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+import cvxpy as cp
 import numpy as np
 
 from ...core.arrays import Floats
@@ -36,14 +37,14 @@ def reduced(
     result = SolverResult(multipliers=point.multipliers)
     yield from guesses(program)
     small = SmallProblem(program, control)
-    yield small.inconsistency()
+    yield from small.inconsistency()
     exact = replace(program, precision=np.full(size, np.inf), band=np.zeros(size))
     caution, error, refusals = 1e-4, 1.0, 0
     for _ in control.steps(_MOST_ROUNDS):
-        step = small.step(point, ridge=max(caution * min(error, 1), 1e-10))
+        step = small.step(point, ridge=max(caution * min(error, 1), 1e-10), rough=error > 1e-3)
         if step.result.multipliers is None:
             yield step.result
-            yield small.least_violation()
+            yield from SmallProblem(program, control, cp.Variable(nonneg=True)).least_violation()
             if caution >= 1:
                 break
             caution, error = min(caution * 1000, 1), 1.0
