@@ -107,17 +107,20 @@ class ConeForm:
         """
         point = point or self.origin
         weight, auxiliary = float(with_penalty), slice(self.width, None)
-        matrix = sp.vstack([self.A, weight * self.P], format="csc")
+        # x₀ may be corrected too, except where P is dense and that would be dear.
+        alone = np.flatnonzero(np.diff(self.P.indptr) == 1)
+        x = point.x.copy()
+        x[alone] = 0
         both, proved = repaired(
-            np.concatenate([point.y, point.x]),
-            matrix[:, auxiliary].T,
-            weight * self.c[auxiliary],
+            np.concatenate([point.y, point.x[alone]]),
+            sp.vstack([self.A, weight * self.P[alone]], format="csc")[:, auxiliary].T,
+            weight * (self.c + self.P @ x)[auxiliary],
             self.cones,
             unit if with_penalty else max(unit, float(abs(point.y).max())),
             self._longest,
         )
-        y, x = np.split(both, [len(self.b)])
-        coefficients = weight * self.c + both @ matrix
+        y, x[alone] = np.split(both, [len(self.b)])
+        coefficients = weight * (self.c + self.P @ x) + y @ self.A
         constant = weight * (self.d - x @ (self.P @ x) / 2) - self.b @ y
         constant -= abs(coefficients[auxiliary]) @ np.maximum(abs(point.x[auxiliary]), 1)
         slopes = {v: coefficients[self._columns[v]] * inverse(s.unit) for v, s in self.own.items()}

@@ -33,6 +33,7 @@ _SETTINGS: dict[str, list[dict[str, Any]]] = {
     "PIQP": [{"eps_abs": 1e-11, "eps_rel": 1e-11}],
 }
 _PREFERRED = ("CLARABEL", "ECOS", "SCS")
+MOST_ATTEMPTS = sum(len(_SETTINGS[name]) for name in _PREFERRED)
 _ITERATION_LIMITS = dict.fromkeys(["CLARABEL", "OSQP", "PIQP"], "max_iter")
 _ITERATION_LIMITS |= dict.fromkeys(["ECOS", "SCS"], "max_iters")
 _TIME_LIMITS = dict.fromkeys(["CLARABEL", "OSQP", "HIGHS"], "time_limit")

@@ -19,7 +19,7 @@ import scipy.sparse as sp
 from ...core.arrays import Floats
 from ...core.control import Control
 from ...core.convex.posed import Posed
-from ...core.convex.solvers import attempts
+from ...core.convex.solvers import MOST_ATTEMPTS, attempts
 from ...core.methods import SolverResult
 from ..distances import Quadratic
 from ..formulation import TermArrays, formulate
@@ -29,7 +29,7 @@ from ..program import MINUS_INFINITY, Program
 
 
 def conic(program: Program, control: Control) -> Iterator[SolverResult]:
-    """Try each solver and setting. After the first that fails, look at the constraints alone."""
+    """Try each solver and setting. Where one finds no answer, look at the constraints alone."""
     yield from guesses(program)
     # No one scaling suits base weights, or penalties, of very different sizes.
     unit = program.form.penalty_unit if program.form else 0
@@ -37,15 +37,24 @@ def conic(program: Program, control: Control) -> Iterator[SolverResult]:
     unit = max(unit, bool(program.distance)) or 1.0
     units = (unit, math.sqrt(unit), 1.0) if unit > 100 else (unit,)
     runs = [_solve(program, control, power, unit) for unit in units for power in powers]
-    tries = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*runs)))
-    for count, result in enumerate(tries, 1):
+    # Each scaling gets its first try before any gets its second.
+    tries = filter(None, (next(run, None) for _ in range(MOST_ATTEMPTS) for run in runs))
+    if (first := next(tries, None)) is None:
+        return
+    yield from _with_implied_weights(program, first)
+    relaxed = (_solve(program, control.inner(), k, 1, cp.Variable(nonneg=True)) for k in powers)
+    proofs = filter(None, (next(run, None) for run in relaxed))
+    if first.primal is None:
+        yield from proofs
+    if program.distance and not isinstance(program.distance, Quadratic):
+        models = _by_quadratic_models(
+            program, control, max(powers) / 2, math.sqrt(unit), first.primal
+        )
+        tries = itertools.chain(itertools.islice(tries, len(runs) - 1), models, tries)
+    for result in tries:
         yield from _with_implied_weights(program, result)
-        if count == 1 and control.max_iter is None:
-            for power in powers:
-                relaxed = _solve(program, control.inner(), power, 1, cp.Variable(nonneg=True))
-                yield from itertools.islice(relaxed, 1)
-        if count == len(runs) and program.distance and not isinstance(program.distance, Quadratic):
-            yield from _by_quadratic_models(program, control, max(powers) / 2, math.sqrt(unit))
+        yield from itertools.islice(proofs, 1 if result.primal is None else 0)
+    yield from proofs
 
 
 def _with_implied_weights(program: Program, result: SolverResult) -> Iterator[SolverResult]:
@@ -56,23 +65,25 @@ def _with_implied_weights(program: Program, result: SolverResult) -> Iterator[So
 
 
 def _by_quadratic_models(
-    program: Program, control: Control, power: float, unit: float
+    program: Program, control: Control, power: float, unit: float, found: Floats | None
 ) -> Iterator[SolverResult]:
     """Solvers that fail on exponential cones succeed on φ's parabola at the last answer."""
     assert program.distance is not None
     distance, (low, high) = program.distance, program.distance.domain
     ratios = np.ones(program.design.rows.n)
     for _ in control.steps(25):
+        if found is not None:  # The parabola touches φ near the last answer, inside φ's domain.
+            ratios = found.clip(
+                *(ratios + 0.98 * (end - ratios) for end in (low + 1e-9, high - 1e-9))
+            )
         step = 1e-5 * np.minimum(np.minimum(ratios - low, high - ratios), 1 + abs(ratios))
         slopes = (distance.value(ratios + step) - distance.value(ratios - step)) / (2 * step)
         parabola = ratios, slopes, 1 / distance.slope(ratios)
         result = next(_solve(program, control, power, unit, parabola=parabola), None)
         if result is None or result.primal is None:
             return
-        yield from _with_implied_weights(program, result)
-        # The next parabola touches φ well inside its domain.
-        least, most = (ratios + 0.98 * (end - ratios) for end in (low + 1e-9, high - 1e-9))
-        ratios = result.primal.clip(least, most)
+        found = result.primal
+        yield result
 
 
 def term_arrays(
