@@ -38,6 +38,7 @@ def conic(program: Program, control: Control) -> Iterator[SolverResult]:
     units = (unit, math.sqrt(unit), 1.0) if unit > 100 else (unit,)
     runs = [_solve(program, control, power, unit) for unit in units for power in powers]
     # Each scaling gets its first try before any gets its second.
+    tries: Iterator[SolverResult]
     tries = filter(None, (next(run, None) for _ in range(MOST_ATTEMPTS) for run in runs))
     if (first := next(tries, None)) is None:
         return
