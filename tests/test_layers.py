@@ -1,6 +1,7 @@
 """Imports point one way, and the heavy libraries stay where they belong."""
 
 import ast
+import graphlib
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -33,6 +34,39 @@ def test_a_package_imports_only_from_below(package):
             if top == "cvxmatch" and other != package:
                 # The public names stand above everything but the commands.
                 assert HEIGHT.get(other, HEIGHT["cli"] - 0.5) < HEIGHT[package], f"{path}: {other}"
+
+
+def file_graph():
+    """For each module, the modules of the package that it imports, for types or at any time."""
+    paths = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    return {
+        module: {
+            found
+            for name in imports(path)
+            for found in (name, name.rpartition(".")[0], f"{name.rpartition('.')[0]}.__init__")
+            if found in paths and (found == name or name not in paths)
+        }
+        for module, path in paths.items()
+    }
+
+
+def test_no_files_form_a_cycle():
+    graph = file_graph()
+    assert "cvxmatch.core.convex.form" in graph["cvxmatch.core.methods"], "It imports a type."
+    graphlib.TopologicalSorter(graph).prepare()
+
+
+@pytest.mark.parametrize("problem", ["matching", "dual", "density"])
+def test_a_certificate_imports_no_solver(problem):
+    graph, reached = file_graph(), set()
+    waiting = [f"cvxmatch.{problem}.certificate"]
+    while waiting:
+        reached.add(module := waiting.pop())
+        waiting += graph[module] - reached
+    assert [module for module in reached if f"{problem}.solvers" in module] == []
 
 
 @pytest.mark.parametrize(
