@@ -25,8 +25,9 @@ from .row_sums import RowCheck, RowSums
 if TYPE_CHECKING:
     from ..core.convex.form import ConePoint
 
-# Multipliers from a conic solver say nothing of a row whose error costs under this share of tol.
-_CONIC_RESOLUTION = 1e-4
+# A conic solver's multipliers say nothing of a row whose error costs under this share of tol: for
+# declarations on statistics, and for those on single rows, where each row has multipliers too.
+_RESOLUTION, _ROW_RESOLUTION = 1e-4, 1e-2
 
 
 @dataclass(frozen=True)
@@ -76,13 +77,14 @@ def certify(
         witness: Values for the user's own variables, in place of the result's.
     """
     lagrangian = Lagrangian.of(program, result)
+    resolution = _ROW_RESOLUTION if program.on_single_rows else _RESOLUTION
     rows = RowCheck(
         distance=program.distance,
         bounds=(program.lower, program.upper),
         normalisation=program.normalisation,
         multipliers=lagrangian.multipliers,
         row_scores=lagrangian.row_scores,
-        resolution=_CONIC_RESOLUTION * tol if program.form else 0.0,
+        resolution=resolution * tol if program.form else 0.0,
     )
     sums = weighted.reduce(rows.sums)
     weights = weighted.only.weights if weighted.only else None
@@ -146,7 +148,7 @@ def _objective_scale(
         # A steep penalty must not hide errors in the distance, so it counts by its size here.
         penalty = max(min(declared.scale, abs(declared.penalty)), declared.scale / 1e4)
         return 1.0, max(distance, 0.01, penalty)
-    scale = declared.scale + soft + program.penalty(program.target + program.scale / 10)
+    scale = declared.scale + soft + program.penalty(program.target + program.scale / 1000)
     scale = scale or (program.form.penalty_unit if program.form else 0) or 1.0
     return scale, scale
 

@@ -48,14 +48,15 @@ def violations(form: ConeForm, values: Values, units: Values | None = None) -> V
     Args:
         units: For any of the problem's own variables, the units to use in place of the form's.
     """
-    floors, point, scales = form.declarations.floors, dict(values), {}
+    floors, point, given, scales = form.declarations.floors, dict(values), dict(values), {}
     for variable in form.declarations.variables:
         value = point[variable]
         scale = form.scales.get(variable) or Scale(value, np.full(variable.shape, abs(value).max()))
         scales[variable] = Scale(scale.centre, (units or {}).get(variable, scale.unit), scale.total)
         # The total is judged elsewhere. A hair's miss of it must not count twice, times an offset.
-        if scale.total and abs(value.sum() / scale.total - 1) < 1e-3:
+        if scale.total and (excess := abs(value.sum() / scale.total - 1)) < 1e-3:
             point[variable] = value * (scale.total / value.sum())
+            given[variable] = point[variable] if excess < 1e-9 else value
     moves = random_moves(scales, 3)
     # Random moves of many rows cancel in a sum. The way back to the centre does not.
     moves.append({v: s.move(np.sign(s.centre - point[v])) for v, s in scales.items()})
@@ -82,7 +83,7 @@ def violations(form: ConeForm, values: Values, units: Values | None = None) -> V
     requirements = form.declarations.requirements
     with np.errstate(all="ignore"):
         judged = [judge(one) for one in requirements]
-        penalty = dense(evaluate(form.declarations.penalty, point, floors))
+        penalty = dense(evaluate(form.declarations.penalty, given, floors))
         return Violations(
             misses=[miss for miss, _ in judged],
             worst=[(one.name, worst) for one, (_, worst) in zip(requirements, judged, strict=True)],
