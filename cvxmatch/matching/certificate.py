@@ -53,14 +53,14 @@ class _Declared(NamedTuple):
     Attributes:
         misses: Each constraint's name, with its relative miss.
         explained: What those misses are worth, at their prices.
-        scale: How much the penalty changes with a small move.
+        scales: How much each term of the penalty changes with a small move.
     """
 
     values: Mapping[Any, Any] = {}
     misses: Sequence[tuple[str, float]] = ()
     explained: float = 0.0
     penalty: float = 0.0
-    scale: float = 0.0
+    scales: Sequence[float] = ()
 
 
 @np.errstate(all="ignore")
@@ -143,13 +143,18 @@ def _lower_bound(lagrangian: Lagrangian, sums: RowSums) -> tuple[float, bool]:
 def _objective_scale(
     program: Program, distance: float, soft: float, declared: _Declared
 ) -> tuple[float, float]:
-    """The objective's unit, and the scale that the gap is measured against."""
+    """The objective's unit, and the scale that the gap is measured against.
+
+    A steep penalty must not hide errors in the distance, or in a gentler penalty. So penalties
+    count by their steepness only as far as their size, and the gentlest part sets the floor.
+    """
+    steepness = sum(declared.scales)
+    penalty = min(steepness, abs(declared.penalty))
     if program.distance:
-        # A steep penalty must not hide errors in the distance, so it counts by its size here.
-        penalty = max(min(declared.scale, abs(declared.penalty)), declared.scale / 1e4)
-        return 1.0, max(distance, 0.01, penalty)
-    scale = declared.scale + soft + program.penalty(program.target + program.scale / 1000)
-    scale = scale or (program.form.penalty_unit if program.form else 0) or 1.0
+        return 1.0, max(distance, 0.01, penalty, min(steepness / 1e4, 1))
+    parts = [*declared.scales, program.penalty(program.target + program.scale / 100)]
+    gentlest = min(filter(None, parts), default=program.form.penalty_unit if program.form else 0)
+    scale = max(penalty + soft, gentlest) or 1.0
     return scale, scale
 
 
@@ -178,4 +183,4 @@ def _declared(
         # What a user's own variable saves by missing its definition is no saving at all.
         if 0 < cost < math.inf and any(v not in form.own for v in one.expression.variables()):
             penalty += cost
-    return _Declared(values, found.worst, sum(costs), penalty, found.penalty_scale)
+    return _Declared(values, found.worst, sum(costs), penalty, found.penalty_scales)

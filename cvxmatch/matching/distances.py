@@ -108,8 +108,8 @@ class Distance(ABC):
         """
         ratios = self.ratio(scores).clip(lower, upper)
         values = self.value(ratios)
-        rounding = 1e-14 * (1 + abs(values) + abs(ratios) * (1 + abs(scores)))
-        for step in (1e-6 * ratios, -1e-6 * ratios, 1e-6, -1e-6):
+        rounding = 1e-11 * (1 + abs(values) + abs(ratios) * (1 + abs(scores)))
+        for step in (1e-4 * ratios, -1e-4 * ratios, 1e-4, -1e-4):
             beside = (ratios + step).clip(lower, upper)
             gains = scores * (beside - ratios) - (self.value(beside) - values)
             if (wrong := gains > rounding).any():
@@ -142,6 +142,8 @@ class Quadratic(Distance):
         return np.ones_like(ratios)
 
     def conjugate(self, scores: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
+        if type(self) is not Quadratic:
+            return super().conjugate(scores, lower, upper)
         moves = scores.clip(lower - 1, upper - 1)
         ratios = moves + 1
         values = scores * ratios
@@ -170,6 +172,8 @@ class Entropy(Distance):
         return ratios
 
     def conjugate(self, scores: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
+        if type(self) is not Entropy:
+            return super().conjugate(scores, lower, upper)
         logs = scores.clip(math.log(lower) if lower else -math.inf, math.log(upper))
         ratios = np.exp(logs)
         return ratios * (scores - logs + 1) - 1, ratios

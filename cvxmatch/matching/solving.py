@@ -78,6 +78,7 @@ def _judge(
     """Stop at the first proof. An answer that only just passes is kept in case no better comes."""
     outcome, passed, judged = Outcome(method), [], 0
     for result in results:
+        _check_shapes(program, method, result)
         if result.infeasible:
             if proves(program, result):
                 return Outcome(method, result)
@@ -85,8 +86,8 @@ def _judge(
             outcome.failures[result.solver] = result.failure
         else:
             weights, weighted = _weigh(program, result)
-            if result.multipliers is None:  # A method that has none borrows the fastest method's.
-                result = replace(solve(program, "auto", control.inner()).result, infeasible=False)
+            if result.multipliers is None:
+                result = replace(_borrowed(program, method, control), infeasible=False)
             judgement = certify(program, weighted, result, control.tol)
             outcome = Outcome(method, result, weights, judgement, outcome.failures)
             found, judged = judgement.certificate, judged + 1
@@ -100,6 +101,21 @@ def _judge(
             if passed and (judged >= 20 or program.design.count > _CHEAP):
                 break
     return min(passed, key=lambda pair: pair[0])[1] if passed else outcome
+
+
+def _check_shapes(program: Program, method: str, result: SolverResult) -> None:
+    design, primal, multipliers = program.design, result.primal, result.multipliers
+    if multipliers is not None and np.shape(multipliers) != (design.size,):
+        raise InputError(f"The method {method!r} must give {design.size:,} multipliers.")
+    needs_primal = program.distance is None and multipliers is not None and not result.infeasible
+    if needs_primal if primal is None else np.shape(primal) != (len(design.table),):
+        raise InputError(f"The method {method!r} must give {len(design.table):,} ratios.")
+
+
+def _borrowed(program: Program, method: str, control: Control) -> SolverResult:
+    """The multipliers of the fastest other method, for one that gives none."""
+    others = [name for name in methods.applicable(METHODS, program) if name != method]
+    return solve(program, others[0], control.inner()).result if others else SolverResult()
 
 
 def _weigh(program: Program, result: SolverResult) -> Any:

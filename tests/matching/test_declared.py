@@ -151,9 +151,8 @@ def test_the_certificate_sees_a_broken_constraint_of_each_kind(declare):
     share.value = solution.value(share)
     certificate = cm.verify(p.subject_to(declare(share).set_label("broken")), solution.weights)
     assert (certificate.feasible, certificate.worst) == (False, "broken")
-    # The miss of 0.01 is measured against the share of about a quarter that it is in.
-    assert 0.03 < certificate.violation < 0.04 or isinstance(declare(share), cp.SOC)
-    assert certificate.violation > 0.03
+    # To remove a miss of 0.01, shares of about a quarter must move by a few hundredths of that.
+    assert 0.015 < certificate.violation < 0.04
 
 
 def test_values_of_what_was_never_declared():

@@ -91,7 +91,8 @@ class Declarations:
             name = constraint.label or f"constraint {number}{_subject(constraint)}"
             name = f"{name} ({number})" if name in named else name
             _check(name, constraint, constraint.is_dcp())
-            named[name] = Requirement.of(name, constraint)
+            if constraint.size:
+                named[name] = Requirement.of(name, constraint)
         return replace(self, requirements=tuple(named.values()))
 
     def penalize(self, penalties: Iterable[Any]) -> Declarations:
@@ -101,7 +102,9 @@ class Declarations:
             if not isinstance(penalty, cp.Expression) or penalty.size != 1:
                 raise InputError(f"A penalty is a scalar CVXPY expression, not {_brief(penalty)}.")
             _check("The penalty", penalty, penalty.is_convex())
-        return replace(self, penalties=(*self.penalties, *map(cp.sum, added)))
+        return replace(
+            self, penalties=(*self.penalties, *(cp.sum(one) if one.shape else one for one in added))
+        )
 
     @cached_property
     def penalty(self) -> cp.Expression:

@@ -73,12 +73,17 @@ def evaluate(
         seen[expression] = expression.value
     elif expression not in seen:
         args = [evaluate(arg, values, floors, seen) for arg in expression.args]
-        for place, arg in enumerate(expression.args):
-            if floors and arg in floors and not expression.is_atom_affine():
-                args[place] = np.maximum(args[place], floors[arg])
-        with np.errstate(all="ignore"):
-            seen[expression] = expression.numeric(args)
+        seen[expression] = apply(expression, args, floors or {})
     return seen[expression]
+
+
+@np.errstate(all="ignore")
+def apply(atom: Any, args: list[Any], floors: Values) -> Any:
+    """An atom's value, given values for its arguments."""
+    if not atom.is_atom_affine():
+        pairs = zip(atom.args, args, strict=True)
+        args = [np.maximum(x, floors[arg]) if arg in floors else x for arg, x in pairs]
+    return atom.numeric(args)
 
 
 def dense(value: Any) -> Any:

@@ -61,18 +61,15 @@ class ConeForm:
     Attributes:
         declarations: With their parameters frozen.
         own: The scale of each of the problem's own variables.
-        scales: Those, and what could be inferred for the user's.
+        scales: Those, and then the scales of the user's variables.
         penalty_unit: About how much the penalty varies.
     """
 
     def __init__(self, frozen: Declarations, own: Mapping[Any, Scale]) -> None:
         self.declarations, self.own = frozen, own
         self.scales = inferred_scales(frozen, own)
-        unknown = {v: Scale(np.zeros(v.shape), np.ones(v.shape)) for v in frozen.variables}
-        self._scales = {**own, **unknown, **self.scales}
-        probes = Probes(frozen, self._scales)
+        probes = Probes(frozen, self.scales)
         self.penalty_unit = float(probes.spread(frozen.penalty))
-        self._longest = max((float(np.max(scale.range)) for scale in own.values()), default=1)
         self._compile(probes)
         for variable, scale in own.items():
             if scale.total is not None:
@@ -92,12 +89,12 @@ class ConeForm:
     def users_values(self, point: ConePoint | None) -> dict[Any, Floats]:
         """The values of the user's own variables at a point."""
         point = point or self.origin
-        return {
-            variable: scale.centre
-            + scale.unit * point.x[self._columns[variable]].reshape(variable.shape)
-            for variable, scale in self._scales.items()
-            if variable not in self.own
-        }
+        values = {}
+        for variable, scale in self.scales.items():
+            if variable not in self.own:
+                x = point.x[self._columns[variable]].reshape(variable.shape)
+                values[variable] = np.asarray(variable.project(scale.centre + scale.unit * x))
+        return values
 
     def plane(self, point: ConePoint | None, with_penalty: bool = True, unit: float = 0.0) -> Plane:
         """The plane below the penalty, or below zero, that a solver's point gives.
@@ -117,7 +114,6 @@ class ConeForm:
             weight * (self.c + self.P @ x)[auxiliary],
             self.cones,
             unit if with_penalty else max(unit, float(abs(point.y).max())),
-            self._longest,
         )
         y, x[alone] = np.split(both, [len(self.b)])
         coefficients = weight * (self.c + self.P @ x) + y @ self.A
@@ -133,22 +129,22 @@ class ConeForm:
         reliance = [float(leaning[span].sum()) for span in self._spans]
         return Plane(float(constant), slopes, prices, reliance, proved)
 
-    def stretches(self, power: float) -> Floats:
+    def ranges(self, power: float) -> Floats:
         """How many units each entry of x may move, if the own variables move range ** power.
 
         An auxiliary variable follows the others in its linear rows, as far as its cost allows.
         """
         own = [np.broadcast_to(scale.range, v.shape) ** power for v, scale in self.own.items()]
-        stretches = np.concatenate([*own, np.ones(len(self.c) - self.width)])
+        ranges = np.concatenate([*own, np.ones(len(self.c) - self.width)])
         cost = np.maximum(abs(self.c), np.sqrt(self.P.diagonal() * self.penalty_unit))
         most = np.maximum(cost.max() / np.maximum(cost, 1e-200), 1) if cost.any() else np.inf
         most = np.where(abs(self.A[self.linear_rows :]).sum(axis=0), 1, most)
         entries = abs(self.A[: self.linear_rows])
         for _ in range(3 if power else 0):
-            sizes = (entries * stretches).max(axis=1).toarray().ravel()
+            sizes = (entries * ranges).max(axis=1).toarray().ravel()
             shares = (entries.T * inverse(sizes * (sizes > 1))).max(axis=1).toarray().ravel()
-            stretches[self.width :] = inverse(shares).clip(1, most)[self.width :]
-        return stretches
+            ranges[self.width :] = inverse(shares).clip(1, most)[self.width :]
+        return ranges
 
     def _compile(self, probes: Probes) -> None:
         """Have CVXPY canonicalise a scaled copy, in new variables.
@@ -156,17 +152,17 @@ class ConeForm:
         Each requirement is loosened by a variable of its own, whose column then gives its price.
         """
         requirements = self.declarations.requirements
-        self._columns = dict(zip(self._scales, spans(v.size for v in self._scales), strict=True))
+        self._columns = dict(zip(self.scales, spans(v.size for v in self.scales), strict=True))
         self._spans = spans(one.expression.size for one in requirements)
         self.width = sum(variable.size for variable in self.own)
 
-        plain = [cp.Variable(variable.size) for variable in self._scales]
+        plain = [cp.Variable(variable.size) for variable in self.scales]
         loose = [cp.Variable(one.expression.size) for one in requirements]
         stand_ins = {
             variable: signed(
                 s.centre + cp.multiply(s.unit, x.reshape(variable.shape, "C")), variable
             )
-            for (variable, s), x in zip(self._scales.items(), plain, strict=True)
+            for (variable, s), x in zip(self.scales.items(), plain, strict=True)
         }
         # SCS wants a constraint, and every variable must appear.
         anchor = cp.Variable()

@@ -30,21 +30,21 @@ class Posed:
             relaxation: A CVXPY scalar by which every constraint is loosened, if any.
             power: The power of their ranges by which the own variables are expected to move.
         """
-        stretches = form.stretches(power)
+        ranges = form.ranges(power)
         # One affine map of all the variables compiles faster than a map for each.
         auxiliary = cp.Variable(len(form.c) - form.width)
         factors = np.concatenate(
-            [*(inverse(s.unit) for s in form.own.values()), stretches[form.width :]]
+            [*(inverse(s.unit) for s in form.own.values()), ranges[form.width :]]
         )
         centres = np.concatenate([*(s.centre for s in form.own.values()), np.zeros(auxiliary.size)])
         stacked = cp.hstack([*(values[variable] for variable in form.own), auxiliary])
         self._x = x = cp.multiply(factors, stacked - centres)
         self._form, self.penalty = form, form.c @ x + form.d
         if len(curved := np.flatnonzero(form.P.diagonal())):
-            unit = sp.diags_array(stretches[curved])
+            unit = sp.diags_array(ranges[curved])
             curvature = cp.psd_wrap(unit @ form.P[curved][:, curved] @ unit)
-            self.penalty += cp.quad_form(x[curved] / stretches[curved], curvature) / 2
-        self._sizes = np.maximum((abs(form.A) * stretches).max(axis=1).toarray().ravel(), 1)
+            self.penalty += cp.quad_form(x[curved] / ranges[curved], curvature) / 2
+        self._sizes = np.maximum((abs(form.A) * ranges).max(axis=1).toarray().ravel(), 1)
         self._sizes[form.linear_rows :] = 1
         A, b = (sp.diags_array(1 / self._sizes) @ form.A).tocsr(), form.b / self._sizes
         inside, give, self.constraints = np.zeros(len(b)), None, []

@@ -22,7 +22,7 @@ from .declarations import Declarations, Requirement
 from .expressions import dense, evaluate
 from .form import ConeForm, Plane
 from .posed import Posed
-from .scaling import Probes, Scale
+from .scaling import Scale
 from .simplex import Simplex, normalised
 from .solvers import first_solved
 from .violations import violations
@@ -64,10 +64,7 @@ class Region(Simplex):
         plane, requirements = self._least_violation[1], self._frozen.requirements
         if plane is None or (proof := self._refutation(plane)) is None:
             return
-        # A price times its requirement's size has no units, so the requirements can be ranked.
-        size = Probes(self._frozen, self._form.scales).size
-        prices = zip(requirements, plane.prices, strict=True)
-        shares = {one: np.sum(abs(price) * size(one.expression)) for one, price in prices}
+        shares = dict(zip(requirements, plane.reliance, strict=True))
         ranked = sorted(requirements, key=lambda one: -shares[one])
 
         def disprove(some: Sequence[Requirement], control: Control) -> Floats | None:

@@ -18,39 +18,51 @@ from .cones import Cone
 
 # An equation holds when what is left of it is under this share of its terms.
 _ROUNDING = 1e-13
-_ROUNDS = 20
+_ROUNDS, _ROUNDS_WITH_NOISE = 20, 4
 
 
 def repaired(
-    given: Floats, matrix: Any, constant: Floats, cones: Sequence[Cone], unit: float, longest: float
+    given: Floats, matrix: Any, constant: Floats, cones: Sequence[Cone], unit: float
 ) -> tuple[Floats, bool]:
     """Multipliers v in the dual cones with constant + matrix v = 0, and whether they were found.
 
+    Each equation must hold to the rounding of its own terms. However small they are, its variable
+    could be large enough to make them count.
+
     Args:
         unit: The size of the bound that they are to prove.
-        longest: How far a variable may move. What is left of its equation is multiplied by that.
 
     Returns:
         If none were found, the given ones moved into the cones, and False.
     """
-    v, first, magnitudes = np.nan_to_num(given, posinf=0, neginf=0), None, abs(matrix)
+    first = v = _into_cones(np.nan_to_num(given, posinf=0, neginf=0), cones)
+    magnitudes = abs(matrix)
     for count in range(_ROUNDS):
-        for cone in cones:
-            v[cone.rows] = cone.into_dual(v[cone.rows])
-        first = v.copy() if first is None else first
         residual, terms = constant + matrix @ v, abs(constant) + magnitudes @ abs(v)
-        if np.maximum(abs(residual) - _ROUNDING * terms, 0).sum() * longest <= 1e-12 * unit:
+        if (abs(residual) <= _ROUNDING * terms + 1e-290).all():
             return v, True
-        if count == 2:
-            # The multipliers of idle constraints are noise, which is best made exactly zero.
-            costly = (constant != 0) @ magnitudes > 0
-            matters = costly | (abs(v) > 1e-7 * unit)
-            for cone in cones:
-                v[cone.rows] *= matters[cone.rows].any(axis=() if cone.rows.ndim == 1 else 0)
+        if count == _ROUNDS_WITH_NOISE:
+            v = _without_noise(v, (constant != 0) @ magnitudes > 0, cones, unit)
         else:
-            v -= _least_change(v, sp.diags_array(1 / (terms + 1e-150)), matrix, residual, cones)
-    assert first is not None
+            moved = v - _least_change(
+                v, sp.diags_array(1 / (terms + 1e-150)), matrix, residual, cones
+            )
+            v = _into_cones(np.where(abs(moved) > 1e-9 * abs(v), moved, 0), cones)
     return first, False
+
+
+def _into_cones(v: Floats, cones: Sequence[Cone]) -> Floats:
+    for cone in cones:
+        v[cone.rows] = cone.into_dual(v[cone.rows])
+    return v
+
+
+def _without_noise(v: Floats, has_cost: Any, cones: Sequence[Cone], unit: float) -> Floats:
+    """The multipliers of idle constraints are noise, which is best made exactly zero."""
+    matters, v = has_cost | (abs(v) > 1e-7 * unit), v.copy()
+    for cone in cones:
+        v[cone.rows] *= matters[cone.rows].any(axis=() if cone.rows.ndim == 1 else 0)
+    return v
 
 
 def _least_change(

@@ -8,7 +8,7 @@ the size that x takes at a few typical points.
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,12 +37,15 @@ class Scale:
         unit: A typical move of each entry; zero for an entry that is always at its centre.
         total: What the entries always sum to, if that is known.
         range: How many units each entry can move, where a few can move far more than the rest.
+        limits: For a user's variable, the least and most that count as a unit when it is judged.
+            Between them, each entry's own size does.
     """
 
     centre: Floats
     unit: Floats
     total: float | None = None
     range: Floats | float = 1.0
+    limits: tuple[float, float] = (0.0, math.inf)
 
     def move(self, direction: Floats) -> Floats:
         """So many units in each entry, less whatever would change the total."""
@@ -117,7 +120,7 @@ def inferred_scales(declarations: Declarations, known: Mapping[Any, Scale]) -> d
     """The known scales, and those of users' variables that are added to something of known scale.
 
     In `t >= mean`, t lies where the mean does and moves as far. Failing that, a constant beside
-    the variable gives its size. Of several such sums, the one that gives the finest unit counts.
+    the variable gives its size. Any other variable lies near 0, with a unit of 1.
     """
     scales = dict(known)
     while any(variable not in scales for variable in declarations.variables):
@@ -126,32 +129,62 @@ def inferred_scales(declarations: Declarations, known: Mapping[Any, Scale]) -> d
             _beside_known(declarations, scales, *how)
             for how in ((0.5, True), (100, True), (0.5, False))
         )
-        if not (found := next(filter(None, tries), None)):
+        if not (found := next(filter(None, tries), None) or _balancing(declarations, scales)):
             break
         scales |= found
-    return scales
+    others = (variable for variable in declarations.variables if variable not in scales)
+    return scales | {v: Scale(np.zeros(v.shape), np.ones(v.shape)) for v in others}
 
 
 def _beside_known(
     declarations: Declarations, known: Mapping[Any, Scale], step: float, varying: bool
 ) -> dict[Any, Scale]:
-    probes, found = Probes(declarations, known, step), dict[Any, list[tuple[float, float]]]()
-    sums = (n for e in declarations.expressions for n in nodes(e) if isinstance(n, AddExpression))
-    for node, variable in ((n, v) for n in sums for v in leaves(n) if v not in known):
+    probes, found = Probes(declarations, known, step), dict[Any, list[tuple[Floats, ...]]]()
+    for node, variable in _sums(declarations, known):
         own = sum(term for term in node.args if any(v is variable for v in leaves(term)))
         at_zero = {v: np.zeros(v.shape) for v in leaves(own)}
         at_one = at_zero | {variable: np.ones(variable.shape)}
         with np.errstate(invalid="ignore"):
             slope = dense(evaluate(own, at_one)) - dense(evaluate(own, at_zero))
-        reach = (probes.spread(node) / (2 * step) if varying else probes.size(node)).max()
-        if cp.Expression.cast(own).is_affine() and reach and slope.any():
-            centre = -np.mean(probes.centre(node) * slope) / np.mean(slope**2) if varying else 0
-            found.setdefault(variable, []).append((reach / abs(slope).max(), float(centre)))
+        reach = probes.spread(node) / (2 * step) if varying else probes.size(node)
+        if cp.Expression.cast(own).is_affine() and reach.any() and slope.any():
+            units, shifts = (
+                _positive(reach) / abs(slope).max(),
+                -probes.centre(node) * slope * varying,
+            )
+            finest, ones = units.min(), np.ones(variable.shape)
+            if node.shape != variable.shape:
+                units, shifts = units.max() * ones, shifts.mean() * ones
+            found.setdefault(variable, []).append((units, shifts / np.mean(slope**2), finest))
     scales = {}
-    for variable, pairs in found.items():
-        (units, centres), ones = zip(*pairs, strict=True), np.ones(variable.shape)
-        scales[variable] = Scale(min(centres, key=abs) * ones, min(units) * ones)
+    for variable, sums_with_it in found.items():
+        # Where sums disagree, a solver is given the middle, and the certificate takes the finest.
+        units, centres, finest = map(np.array, zip(*sums_with_it, strict=True))
+        scales[variable] = Scale(
+            centre=min(centres, key=lambda centre: abs(centre).max()),
+            unit=np.sqrt(units.min(axis=0) * units.max(axis=0)),
+            limits=(finest.min(), min(one.max() for one in units)),
+        )
     return scales
+
+
+def _balancing(declarations: Declarations, known: Mapping[Any, Scale]) -> dict[Any, Scale]:
+    """For a variable inside an atom, as in `sqrt(t) >= mean`, the size at which a sum turns."""
+    centre, sizes = Probes(declarations, known).points[0], 10.0 ** np.arange(-40, 41)
+    for node, variable in _sums(declarations, known):
+        points = (centre | {variable: np.full(variable.shape, size)} for size in sizes)
+        signs = [np.sign(evaluate(node, point, declarations.floors)).max() for point in points]
+        if len(turns := np.flatnonzero(np.nan_to_num(np.diff(signs)))):
+            size = np.full(variable.shape, sizes[turns[0]])
+            return {variable: Scale(size, size)}
+    return {}
+
+
+def _sums(declarations: Declarations, known: Mapping[Any, Scale]) -> Iterator[tuple[Any, Any]]:
+    """Each sum, with each variable in it whose scale is not known."""
+    for node in (node for expression in declarations.expressions for node in nodes(expression)):
+        if isinstance(node, AddExpression):
+            yield from ((node, variable) for variable in leaves(node) if variable not in known)
 
 
 def rescaled(node: Any, stand_ins: Mapping[Any, Any], probes: Probes, cap: float = math.inf) -> Any:
@@ -168,9 +201,11 @@ def rescaled(node: Any, stand_ins: Mapping[Any, Any], probes: Probes, cap: float
     x, sizes = args[0], _positive(probes.size(node.args[0]))
     size, cap = float(sizes.max()), cap or math.inf
     if isinstance(node, cp.Power):
-        power = float(node.p_used)
+        # CVXPY's usual cones are for the nearest simple fraction, which may be another function.
+        power = float(node.p.value)
+        simple = float(node.p_used) == power and type(node) is not cp.Power
         sizes = np.minimum(sizes, cap ** (1 / power)) if power > 1 else sizes
-        return cp.multiply(sizes**power, node.copy([x / sizes]))
+        return cp.multiply(sizes**power, cp.power(x / sizes, node.p.value, node.max_denom, simple))
     if isinstance(node, cp.quad_over_lin):
         below = float(_positive(probes.size(node.args[1])).max())
         size = min(size, math.sqrt(cap * below / x.size))
@@ -193,8 +228,9 @@ def rescaled(node: Any, stand_ins: Mapping[Any, Any], probes: Probes, cap: float
     if isinstance(node, _HOMOGENEOUS):
         return size * node.copy([x / size, *args[1:]])
     if isinstance(node, cp.maximum | cp.minimum):
-        shift, sizes = probes.centre(node), _positive(sum(probes.spread(arg) for arg in node.args))
-        sizes = np.broadcast_to(sizes, node.shape)
+        spreads = np.array([np.broadcast_to(probes.spread(a), node.shape) for a in node.args])
+        sizes = np.where(spreads > 0, spreads, np.inf).min(axis=0)
+        shift, sizes = probes.centre(node), _positive(np.nan_to_num(sizes, posinf=0))
         return signed(
             cp.multiply(sizes, node.copy([(a - shift) / sizes for a in args])) + shift, node
         )

@@ -116,7 +116,7 @@ def _solve(problem: cp.Problem, name: str, compiled: Any, settings: Any, control
             raw = _clarabel(data, settings, control.verbose)
         else:
             raw = chain.solve_via_data(problem, data, verbose=control.verbose, solver_opts=settings)
-    except (cp.SolverError, TypeError, ValueError, OverflowError) as error:
+    except Exception as error:  # Solvers raise every kind, down to a bare Exception.
         if control.solver_options:
             raise InputError(f"{name} does not take these solver_options: {error}") from None
         return str(error).split(". ")[0]

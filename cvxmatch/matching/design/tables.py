@@ -10,6 +10,7 @@ from ...core.arrays import Array
 from ...core.blocks import add_each
 from ...core.errors import InputError
 from ...tables.fitted import FittedTerm
+from ...tables.levels import Coded
 from ...tables.margins import Margins
 from ...tables.partitioned import PartitionedTable, open_table
 from ...tables.table import Table, check_kinds
@@ -64,6 +65,12 @@ class TablePair:
         """Fit terms to the training table and, unless told not to, to the target."""
         target, unfitted = self.target if targeted else None, dict[str, FittedTerm]()
         for term in terms:
+            try:
+                hash(term)
+            except TypeError as error:
+                raise InputError(
+                    f"{term.title!r} must be frozen, with tuples for lists: {error}."
+                ) from None
             if isinstance(target, Table):
                 check_kinds(term.reads(), self.train, target)
             elif target is not None:
@@ -98,6 +105,8 @@ class TablePair:
         """Levels are counted together, from the packed codes that the solver will use again."""
         found, parts = [term.encoder.encode(self.train) for term in terms], list[Array]()
         for index, data in enumerate(found):
+            if not isinstance(data, Coded | Measured):
+                raise InputError(f"{terms[index].name!r} must return as_levels() or as_means().")
             values = data.values if isinstance(data, Measured) else data.codes
             if values.shape[-1] != len(self.train):
                 raise InputError(f"{terms[index].name!r} must give one value for each row.")

@@ -139,14 +139,21 @@ def _solve(
     if not is_open.any():
         return
     F, masses = rows.matrix()[:, is_open], rows.masses[is_open]
-    x, stretches = cp.Variable(len(masses)), program.ranges[is_open] ** power
+    x, ranges = cp.Variable(len(masses)), program.ranges[is_open] ** power
     if parabola:
-        stretches = stretches * np.sqrt(np.maximum(1 / parabola[2][is_open], 1))
-    ratios = cp.multiply(stretches, x)
+        ranges = ranges * np.sqrt(np.maximum(1 / parabola[2][is_open], 1))
+    ratios = cp.multiply(ranges, x)
     units = np.where(
         program.is_share, np.maximum(program.scale, program.band), np.sqrt(program.scale)
     )
-    terms = term_arrays(program, F, units, relaxation)
+    terms, soft = term_arrays(program, F, units, relaxation), 0
+    for place, (span, term) in enumerate(terms):
+        if term.precision is not None:
+            # A stiff term's price is lost in its tiny miss, so it is made a constraint's dual.
+            z = cp.Variable(len(term.target))
+            moved = term.target + z / np.sqrt(term.precision)
+            terms[place] = span, term._replace(target=moved, precision=None)
+            soft += cp.sum_squares(z) / 2
     phi: Any = None
     bounds = (program.lower, program.upper)
     if parabola:
@@ -154,10 +161,10 @@ def _solve(
     elif program.distance and relaxation is None:
         phi, bounds = program.distance.cvxpy, binding_bounds(program)
     textbook = formulate(ratios, masses, [term for _, term in terms], phi, (-math.inf, math.inf))
-    objective, constraints, posed = textbook.objective.expr, textbook.constraints, None
+    objective, constraints, posed = textbook.objective.expr + soft, textbook.constraints, None
     for bound, sign in zip(bounds, (1, -1), strict=True):
         if math.isfinite(bound):
-            sizes = np.maximum(stretches, abs(bound))
+            sizes = np.maximum(ranges, abs(bound))
             constraints.append(cp.multiply(sign / sizes, ratios - bound) >= 0)
     if program.form is not None:
         spread = program.design.placement()[:, is_open] * (program.normalisation.total * masses)
@@ -176,10 +183,8 @@ def _solve(
             continue
         found = np.zeros(rows.n)
         found[is_open] = ratios.value.clip(program.lower, program.upper)
-        # A soft term's price follows from its miss, and a hard term's is its constraint's dual.
-        prices = np.where(program.hard, 0, program.precision) * (program.target - rows.sums(found))
-        hard = [(span, term) for span, term in terms if term.precision is None]
-        for (span, term), constraint in zip(hard, constraints, strict=False):
+        prices = np.zeros(rows.size)
+        for (span, term), constraint in zip(terms, constraints, strict=False):
             dual = constraint.dual_value
             prices[span] = (
                 unit / units[span] * (-dual if term.within is None else dual[1] - dual[0])
