@@ -24,10 +24,10 @@ from ..tables.term import Context
 from ..tables.terms import infer
 from .files.columns import Reader
 from .files.reading import PARQUET, glance, parts_of, read_table
-from .files.table import Table
+from .files.table import RawTable
 from .options import MatchOptions
 from .problem import settings, with_margins
-from .terms import Columns
+from .terms import ColumnRoles
 
 _BATCH = 1 << 20
 
@@ -41,7 +41,7 @@ class Folder:
     """
 
     files: list[Path]
-    top: Table
+    top: RawTable
     frame: Any
 
     @classmethod
@@ -95,7 +95,7 @@ def read_problem(train: Folder, target: Path, stated: MatchOptions) -> cm.Matchi
     if stated.labels:
         raise InputError("A folder's columns keep their stored types. For --labels, give --levels.")
     top, options = train.top, settings(stated)
-    columns = Columns.of(stated, top)
+    columns = ColumnRoles.of(stated, top)
     texts = [name for name in top.header if "string" in str(train.frame[name].dtype)]
     reader = Reader(stated.decimal, stated.dates, texts, columns.amounts())
     options["base_weights"] = stated.base_weights and top.column(stated.base_weights).title

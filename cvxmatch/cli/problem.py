@@ -18,15 +18,15 @@ from .files.cells import Values
 from .files.columns import Reader
 from .files.margins import Margin, read_margins
 from .files.reading import read_table
-from .files.table import Table
+from .files.table import RawTable
 from .options import MatchOptions, bounds, names, number
-from .terms import Columns
+from .terms import ColumnRoles
 
 
 @working("Reading the columns")
-def read_problem(train: Table, target: Path, stated: MatchOptions) -> cm.Matching:
+def read_problem(train: RawTable, target: Path, stated: MatchOptions) -> cm.Matching:
     """Match a table to a file of rows or of margins."""
-    columns, labels = Columns.of(stated, train), train.titles(names(stated.labels))
+    columns, labels = ColumnRoles.of(stated, train), train.titles(names(stated.labels))
     options = settings(stated)
     if both := set(labels) & set(columns.amounts()):
         raise InputError(f"Column {both.pop()!r} is in --labels: it has no --mean or --components.")
@@ -60,7 +60,7 @@ def settings(stated: MatchOptions) -> dict[str, Any]:
 
 
 def with_margins(
-    train: Table, target: Path, stated: MatchOptions, columns: Columns, reader: Reader
+    train: RawTable, target: Path, stated: MatchOptions, columns: ColumnRoles, reader: Reader
 ) -> tuple[pd.DataFrame, dict[Any, Any], list[Any]]:
     """The rows, the margins in a JSON file with keys typed like them, and the terms."""
     if stated.target_weights is not None or columns.components or stated.spacing:
@@ -77,7 +77,7 @@ def with_margins(
 
 
 def _typed(
-    train: Table, margins: list[Margin], columns: Columns, reader: Reader
+    train: RawTable, margins: list[Margin], columns: ColumnRoles, reader: Reader
 ) -> tuple[pd.DataFrame, dict[Any, Any]]:
     wanted = columns.matched()
     margins = [margin for margin in margins if set(margin.columns) <= set(wanted)]

@@ -10,12 +10,12 @@ from ..core import checks
 from ..core.errors import InputError
 from ..tables.term import Term
 from .files.columns import Reader
-from .files.table import Table, table_of
+from .files.table import RawTable, table_of
 from .options import MatchOptions, names, number
 
 
 @dataclass(frozen=True)
-class Columns:
+class ColumnRoles:
     """The parts that the user gives to columns, which are spelt as the training table has them.
 
     Attributes:
@@ -33,7 +33,7 @@ class Columns:
     bands: Mapping[str | None, float]
 
     @classmethod
-    def of(cls, stated: MatchOptions, train: Table) -> "Columns":
+    def of(cls, stated: MatchOptions, train: RawTable) -> "ColumnRoles":
         """Read the options."""
         crosses = [train.titles(names([cross])) for cross in stated.cross or ()]
         if any(len(cross) < 2 for cross in crosses):
@@ -101,7 +101,7 @@ class Columns:
         return replace(term, within=max(own, default=self.bands.get(None)))
 
 
-def _by_column(option: str, given: Iterable[str] | None, train: Table) -> dict[str | None, str]:
+def _by_column(option: str, given: Iterable[str] | None, train: RawTable) -> dict[str | None, str]:
     """The values in COLUMN=VALUE by their columns, and a bare VALUE under None."""
     values: dict[str | None, str] = {}
     for text in given or ():
@@ -113,7 +113,7 @@ def _by_column(option: str, given: Iterable[str] | None, train: Table) -> dict[s
     return values
 
 
-def _components(stated: MatchOptions, train: Table) -> cm.Components | None:
+def _components(stated: MatchOptions, train: RawTable) -> cm.Components | None:
     if stated.components is None:
         return None
     count, _, listed = stated.components.partition(":")

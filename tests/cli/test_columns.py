@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from cvxmatch import InputError
-from cvxmatch.cli.files.cells import Cells
+from cvxmatch.cli.files.cells import RawColumn
 from cvxmatch.cli.files.columns import Reader
 from cvxmatch.cli.files.reading import read_table
 from cvxmatch.cli.files.table import table_of
@@ -149,7 +149,7 @@ def test_the_quick_pass_reads_as_the_careful_one_does(odd, monkeypatch, capsys):
             return str(error)
 
     quick = outcome()
-    monkeypatch.setattr(Cells, "plain_numbers", None)
+    monkeypatch.setattr(RawColumn, "plain_numbers", None)
     assert quick == outcome()
 
 

@@ -21,7 +21,7 @@ _INVISIBLE = re.compile("[\x00\xad\u200b\ufeff]")  # Exports and web pages leave
 _NUMERIC_TYPES = ("int", "float", "double", "decimal")
 
 
-class Cells:
+class RawColumn:
     """The cells under one title, in the file's order."""
 
     def __init__(self, file: str, title: str, database: DuckDBPyConnection, column: str) -> None:

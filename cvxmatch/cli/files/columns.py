@@ -8,10 +8,10 @@ import pandas as pd
 
 from ...core.errors import InputError
 from ..console import note
-from .cells import Cells, Values
+from .cells import RawColumn, Values
 from .labels import read_labels
 from .spellings import DATES, MISSING, NUMBERS
-from .table import Table
+from .table import RawTable
 
 # Postcodes such as 01234, and identifiers with more digits than a float holds.
 _CODE = r"regexp_matches(cell, '^\s*(0\d+|\d{16,})\s*$')"
@@ -37,7 +37,7 @@ class Reader:
     labels: Collection[str] = ()
     amounts: Collection[str] = ()
 
-    def frames(self, names: Sequence[str], tables: Sequence[Table]) -> list[pd.DataFrame]:
+    def frames(self, names: Sequence[str], tables: Sequence[RawTable]) -> list[pd.DataFrame]:
         """The named columns of each table."""
         sources = {name: [table.column(name) for table in tables] for name in names}
         read = {name: self.read(name, cells) for name, cells in sources.items()}
@@ -50,7 +50,7 @@ class Reader:
             for k in range(len(tables))
         ]
 
-    def read(self, name: str, sources: Sequence[Cells]) -> list[Values]:
+    def read(self, name: str, sources: Sequence[RawColumn]) -> list[Values]:
         """The values of one column, from each of its sources."""
         if name in self.amounts:
             return [self.amounts_in(cells) for cells in sources]
@@ -72,7 +72,7 @@ class Reader:
             return self._dates(sources)
         return read_labels(sources)
 
-    def amounts_in(self, cells: Cells) -> Values:
+    def amounts_in(self, cells: RawColumn) -> Values:
         """Numbers, none of which is missing or infinite."""
         advice = "Means, weights and coordinates need a finite number in every row."
         values = self._numbers(cells, advice)
@@ -81,10 +81,10 @@ class Reader:
             raise InputError(f"{gap}. {advice}")
         return values
 
-    def _plain(self, cells: Cells) -> "Values | None":
+    def _plain(self, cells: RawColumn) -> "Values | None":
         return None if self.decimal == "comma" else cells.plain_numbers
 
-    def _numbers(self, cells: Cells, advice: str) -> Values:
+    def _numbers(self, cells: RawColumn, advice: str) -> Values:
         if (plain := self._plain(cells)) is not None:
             return plain
         if cells.stored_as_numbers:
@@ -101,7 +101,7 @@ class Reader:
             note(f"{doubtful}. Its point is read as decimal; for thousands, give --decimal comma.")
         return cells.values(NUMBERS.spellings[marks[0]])
 
-    def _dates(self, sources: Sequence[Cells]) -> list[Values]:
+    def _dates(self, sources: Sequence[RawColumn]) -> list[Values]:
         fitting = [DATES.fitting(cells, self.dates, _ADVICE) for cells in sources]
         # One file's 31/12 settles the other's 01/12.
         shared = [order for order in fitting[0] if all(order in orders for orders in fitting)]
@@ -121,14 +121,14 @@ class Reader:
         return values
 
 
-def _refuse_unlike(numeric: Cells, others: Sequence[Cells]) -> None:
+def _refuse_unlike(numeric: RawColumn, others: Sequence[RawColumn]) -> None:
     """Show both files when only one has numbers, since either may be the one at fault."""
     for cells in others:
         if (text := cells.first(NUMBERS.foreign)) and (number := numeric.first(f"NOT {MISSING}")):
             raise InputError(f"{number}, among numbers. {text}, which is not one. {_ADVICE}")
 
 
-def _are_words(cells: Cells) -> bool:
+def _are_words(cells: RawColumn) -> bool:
     """Whether no cell could be a number or a date, which spares trying every spelling."""
     if cells.stored_as_numbers or cells.first(f"row <= 1 AND {_NO_WORD}"):
         return False
@@ -136,7 +136,7 @@ def _are_words(cells: Cells) -> bool:
     return not cells.first(_NO_WORD)
 
 
-def _are_codes(sources: Sequence[Cells]) -> bool:
+def _are_codes(sources: Sequence[RawColumn]) -> bool:
     """Whether digits are labels. One odd cell does not make labels of measurements."""
     fractional = any(cells.first(_FRACTION) for cells in sources)
     return not fractional and any(cells.first(_CODE) for cells in sources)

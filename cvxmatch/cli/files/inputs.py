@@ -5,10 +5,10 @@ import pandas as pd
 from ...core.errors import InputError
 from ..options import names
 from .columns import Reader
-from .table import Table
+from .table import RawTable
 
 
-def inputs_in(table: Table, on: list[str], decimal: str | None) -> pd.DataFrame:
+def inputs_in(table: RawTable, on: list[str], decimal: str | None) -> pd.DataFrame:
     """The columns that `--on` names, each with a finite number in every row."""
     if not (titles := table.titles(names(on))):
         raise InputError("Name the input columns with --on.")

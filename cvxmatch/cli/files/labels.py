@@ -9,10 +9,10 @@ import pandas as pd
 
 from ...core.errors import InputError, listing
 from ..console import note
-from .cells import Cells, Values, fold, spaced
+from .cells import RawColumn, Values, fold, spaced
 
 
-def read_labels(sources: Sequence[Cells]) -> list[Values]:
+def read_labels(sources: Sequence[RawColumn]) -> list[Values]:
     """Each source's labels as a categorical, in which a blank cell is missing."""
     columns = [cells.categories() for cells in sources]
     counts = [_counts(column) for column in columns]
@@ -47,7 +47,7 @@ def _relabel(column: Values, tidy: dict[str, str], levels: "pd.Index[Any]") -> V
     return pd.Series(pd.Categorical.from_codes(codes[column.cat.codes], levels))
 
 
-def _refuse_lost_zeros(sources: Sequence[Cells], counts: Sequence[Counter[str]]) -> None:
+def _refuse_lost_zeros(sources: Sequence[RawColumn], counts: Sequence[Counter[str]]) -> None:
     """A spreadsheet saves 01234 as 1234, which would quietly be another level."""
     for cells, own in zip(sources, counts, strict=True):
         padded = [text for text in own if text.startswith("0") and text.isdigit()]

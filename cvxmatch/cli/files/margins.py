@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError
-from .cells import Cells, Values
-from .table import Table, table_of
+from .cells import RawColumn, Values
+from .table import RawTable, table_of
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Margin:
     mean: float | None = None
     bins: Sequence[float] = ()
 
-    def keys(self, column: str) -> Cells:
+    def keys(self, column: str) -> RawColumn:
         """The keys that name a column's levels."""
         texts = [cell[self.columns.index(column)] for cell in self.shares]
         return table_of(self.file, column, texts).column(column)
@@ -40,7 +40,7 @@ class Margin:
         return name, dict(zip(levels, self.shares.values(), strict=True))
 
 
-def read_margins(path: Path, train: Table) -> list[Margin]:
+def read_margins(path: Path, train: RawTable) -> list[Margin]:
     """Read `{"region": {"north": 0.4, …}, "income": 52000, "region,sex": {"north": {…}, …}}`."""
     try:
         document = json.loads(
@@ -59,7 +59,7 @@ def read_margins(path: Path, train: Table) -> list[Margin]:
     return margins
 
 
-def _margin(file: str, key: str, entry: object, train: Table) -> Margin:
+def _margin(file: str, key: str, entry: object, train: RawTable) -> Margin:
     names = [key] if train.named(key) else key.split(",")
     columns = tuple(train.column(name).title for name in names)
     if len(columns) == 1 and isinstance(entry, float):

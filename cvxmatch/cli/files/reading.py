@@ -14,7 +14,7 @@ from ...core.errors import InputError, counted, listing
 from ...display.progress import working
 from ..console import note
 from .cells import fold
-from .table import Table, store
+from .table import RawTable, store
 
 PARQUET = (".parquet", ".pq")
 
@@ -35,7 +35,7 @@ def parts_of(folder: Path) -> list[Path]:
     return sorted(p for p in folder.iterdir() if p.is_file() and not p.name.startswith(("_", ".")))
 
 
-def read_table(path: Path, encoding: str | None = None) -> Table:
+def read_table(path: Path, encoding: str | None = None) -> RawTable:
     """Read a Parquet file, or delimited text with a header."""
     try:
         with working(f"Reading {path}"):
@@ -48,24 +48,24 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
     return table
 
 
-def glance(path: Path) -> Table:
+def glance(path: Path) -> RawTable:
     """The first rows of a Parquet file."""
     return _parquet(path, f"(FROM {_PARQUET} LIMIT 1000)")
 
 
-def _parquet(path: Path, source: str = _PARQUET) -> Table:
+def _parquet(path: Path, source: str = _PARQUET) -> RawTable:
     database = store(source, _literally(path))
-    return Table(str(path), database.table("stored").columns, database)
+    return RawTable(str(path), database.table("stored").columns, database)
 
 
-def _csv(path: Path, encoding: str | None) -> Table:
+def _csv(path: Path, encoding: str | None) -> RawTable:
     with tempfile.TemporaryDirectory() as scratch:
         source = _as_utf8(path, encoding, Path(scratch)) if encoding else path
         database = store(_CSV, _literally(source), first_row=0)
     header = database.execute("DELETE FROM stored WHERE rowid = 0 RETURNING *").fetchone()
     if header is None:
         raise NoRowsError(f"{path} is empty.")
-    table = Table(str(path), [title or "" for title in header], database)
+    table = RawTable(str(path), [title or "" for title in header], database)
     _skip_blank_rows(table)
     _refuse_totals(table)
     return table
@@ -91,7 +91,7 @@ def _as_utf8(path: Path, encoding: str, folder: Path) -> Path:
     return copy
 
 
-def _skip_blank_rows(table: Table) -> None:
+def _skip_blank_rows(table: RawTable) -> None:
     blank = " AND ".join(f"coalesce(trim(c{i}), '') = ''" for i in range(len(table.header)))
     # The first column rules out nearly every row, far more quickly than trimming does.
     rows = f"SELECT row FROM cells WHERE (c0 IS NULL OR c0 < '!') AND {blank}"
@@ -100,7 +100,7 @@ def _skip_blank_rows(table: Table) -> None:
         note(f"Skipped {counted(count, 'blank row')} of {table.name}.")
 
 
-def _refuse_totals(table: Table) -> None:
+def _refuse_totals(table: RawTable) -> None:
     """A spreadsheet's closing line of sums would pass for one more row, and a huge one."""
     for last in table.query("FROM stored WHERE rowid = (SELECT max(rowid) FROM stored)"):
         for i, cell in enumerate(last):

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ...core.errors import InputError
-from .cells import TRIMMED, Cells
+from .cells import TRIMMED, RawColumn
 
 # Among labels these are labels: NA is Namibia.
 MISSING = f"(cell IS NULL OR lower({TRIMMED}) IN ('', 'na', 'n/a', '#n/a', 'nan', 'nat', 'null'))"
@@ -26,7 +26,7 @@ class Kind:
         """The condition that a cell is neither missing nor read by any spelling."""
         return " AND ".join(map(self._unread, self.spellings))
 
-    def prevails(self, cells: Cells) -> bool:
+    def prevails(self, cells: RawColumn) -> bool:
         """Whether most of the cells that are not missing are of this kind."""
         usual = next(iter(self.spellings))
         if not cells.first(self._unread(usual)):  # Much quicker than counting.
@@ -34,7 +34,7 @@ class Kind:
         stray, present = cells.count(self.foreign, f"NOT {MISSING}")
         return stray < present / 2
 
-    def fitting(self, cells: Cells, only: str | None, advice: str) -> list[str]:
+    def fitting(self, cells: RawColumn, only: str | None, advice: str) -> list[str]:
         """The names of the spellings that read every cell. It is an error if there is none."""
         names = [only] if only else list(self.spellings)
         if fitting := [name for name in names if not cells.first(self._unread(name))]:
@@ -44,7 +44,7 @@ class Kind:
         stray = cells.first(self._unread(nearest))
         raise InputError(f"{stray}, which is not {self.noun.format(nearest)}. {advice}")
 
-    def ambiguity(self, cells: Cells, names: list[str]) -> str | None:
+    def ambiguity(self, cells: RawColumn, names: list[str]) -> str | None:
         """The first cell to which the named spellings give different values."""
         first, *others = (self.spellings[name] for name in names)
         return cells.first(" OR ".join(f"{first} <> {sql}" for sql in others)) if others else None

@@ -8,11 +8,11 @@ from typing import Any
 from duckdb import DuckDBPyConnection, connect
 
 from ...core.errors import InputError, suggestion
-from .cells import Cells, fold
+from .cells import RawColumn, fold
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     """A database's view `cells`, whose columns are `row`, `c0`, `c1`, …, whatever the header."""
 
     name: str
@@ -27,14 +27,14 @@ class Table:
         """The positions of the columns that have a name, give or take case and spaces."""
         return [i for i, title in enumerate(self.header) if fold(title) == fold(name)]
 
-    def column(self, name: str) -> Cells:
+    def column(self, name: str) -> RawColumn:
         """The one column that a name means."""
         found = [i for i, title in enumerate(self.header) if title == name] or self.named(name)
         if not found:
             raise InputError(f"{self.name} has no column {name!r}. {self._advice(name)}")
         if len(found) > 1:
             raise InputError(f"{self.name} has {len(found)} columns named {name!r}. Rename one.")
-        return Cells(self.name, self.header[found[0]], self.database, f"c{found[0]}")
+        return RawColumn(self.name, self.header[found[0]], self.database, f"c{found[0]}")
 
     def titles(self, names: Iterable[str]) -> list[str]:
         """The columns that some names mean, each once, as the header spells them."""
@@ -61,6 +61,6 @@ def store(source: str, parameter: object, first_row: int = 1) -> DuckDBPyConnect
     return database
 
 
-def table_of(name: str, title: str, texts: Sequence[str]) -> Table:
+def table_of(name: str, title: str, texts: Sequence[str]) -> RawTable:
     """A table of one column, so that text from elsewhere is read by the same rules as a file's."""
-    return Table(name, [title], store("unnest(?::VARCHAR[])", texts))
+    return RawTable(name, [title], store("unnest(?::VARCHAR[])", texts))

@@ -10,11 +10,11 @@ from ...core.arrays import Floats
 from ...core.errors import InputError, listing
 from .columns import Reader
 from .reading import NoRowsError, parts_of, read_table
-from .table import Table
+from .table import RawTable
 
 
 def read_weights(
-    path: Path, train: Table, column: str, key: str | None, reader: Reader, encoding: str | None
+    path: Path, train: RawTable, column: str, key: str | None, reader: Reader, encoding: str | None
 ) -> Floats:
     """The weights in the training rows' order: as they stand, or joined by an id."""
     parts = []

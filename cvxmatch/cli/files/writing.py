@@ -12,7 +12,7 @@ from ...core.errors import InputError, listing
 from ...core.files import replacing
 from ...display.progress import working
 from .reading import PARQUET
-from .table import Table
+from .table import RawTable
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".csv.gz": ",", ".tsv.gz": "\t"}
 _TABLES, _PAGES = (*_SEPARATORS, *PARQUET), (".html", ".htm")
@@ -37,7 +37,7 @@ def check_outputs(inputs: Sequence[Path], output: Path | None, report: Path | No
             raise InputError(f"Cannot write {path}: its folder is read-only.")
 
 
-def check_new_column(table: Table, name: str) -> None:
+def check_new_column(table: RawTable, name: str) -> None:
     """Refuse a name that is blank or taken."""
     if not name.strip():
         raise InputError("--weight-column needs a name.")
@@ -47,7 +47,7 @@ def check_new_column(table: Table, name: str) -> None:
         )
 
 
-def write_table(table: Table, name: str, values: Floats, path: Path) -> None:
+def write_table(table: RawTable, name: str, values: Floats, path: Path) -> None:
     """Write a table's cells as they were read, and a last column of numbers with every digit."""
     header = [*table.header, name]
     table.database.register("added", pd.DataFrame({"value": values}))
@@ -70,10 +70,10 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
     *header, last = map(str, frame.columns)
     with duckdb.connect() as database:
         database.register("stored", frame.iloc[:, :-1])
-        write_table(Table(str(path), header, database), last, frame.iloc[:, -1].to_numpy(), path)
+        write_table(RawTable(str(path), header, database), last, frame.iloc[:, -1].to_numpy(), path)
 
 
-def _write_text(table: Table, header: list[str], rows: str, path: Path) -> None:
+def _write_text(table: RawTable, header: list[str], rows: str, path: Path) -> None:
     # The header is written as a row, because DuckDB would rename blank and repeated names.
     titles = ", ".join(f"${i + 3}::VARCHAR" for i in range(len(header)))
     separator = next(mark for ending, mark in _SEPARATORS.items() if path.name.endswith(ending))
