@@ -24,13 +24,12 @@ class Run:
 
     @classmethod
     def of(cls, problem: cm.Matching, **options: Any) -> "Run":
-        """Solve a problem with those of the options that were given."""
-        given = {name: value for name, value in options.items() if value is not None}
-        if given.get("method") == "cvxpy" or "solver" in given:
+        """Solve a problem, and time it."""
+        if options["method"] == "cvxpy" or options.get("solver") is not None:
             import cvxpy  # noqa: F401  (Its second of loading is no part of the solve.)
         with working("Solving"):
             start = time.perf_counter()
-            solution = problem.solve(**given)
+            solution = problem.solve(**options)
             return cls(solution, time.perf_counter() - start)
 
 

@@ -105,7 +105,9 @@ def read_problem(train: Folder, target: Path, stated: MatchOptions) -> cm.Matchi
     if not columns.matched():
         raise InputError("Name the columns to match with --on, --mean or --cross.")
 
-    wanted = [*columns.matched(), *filter(None, [stated.target_weights])]
+    wanted = columns.matched()
+    if stated.target_weights:
+        wanted.append(stated.target_weights)
     if target.is_dir() or target.suffix.lower() in PARQUET:
         other = Folder.read(target)
         rows = other.frame.rename(columns={other.top.column(name).title: name for name in wanted})
@@ -114,14 +116,11 @@ def read_problem(train: Folder, target: Path, stated: MatchOptions) -> cm.Matchi
         rows.columns = wanted
 
     def term(name: str) -> Any:
-        return infer(
-            name,
-            Context(open_table(train.frame, top.name), open_table(rows, str(target)), stated.bins),
-        )
+        tables = open_table(train.frame, top.name), open_table(rows, str(target))
+        return infer(name, Context(*tables, stated.bins))
 
-    return cm.Matching(
-        train.frame, rows, columns.terms(term), target_weights=stated.target_weights, **options
-    )
+    options["target_weights"] = stated.target_weights
+    return cm.Matching(train.frame, rows, columns.terms(term), **options)
 
 
 def check_output(path: Path) -> None:

@@ -5,25 +5,14 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import typer
 
 from ..core.errors import InputError
 
 _T = TypeVar("_T")
-
-
-class DateOrder(StrEnum):
-    DAY_FIRST = "day-first"
-    MONTH_FIRST = "month-first"
-
-
-class DecimalMark(StrEnum):
-    POINT = "point"
-    COMMA = "comma"
 
 
 def file(metavar: str, text: str, or_folder: bool = False) -> Any:
@@ -42,86 +31,34 @@ def output(what: str) -> Any:
     return option("FILE", text, "--output", "-o", dir_okay=False)
 
 
-def _option(panel: str, metavar: str, text: str) -> Any:
-    return option(metavar, text, rich_help_panel=panel)
+# Options under each heading of the help.
+_what = functools.partial(option, rich_help_panel="What to match")
+_weights = functools.partial(option, rich_help_panel="Weights")
+_solving = functools.partial(option, rich_help_panel="Solving")
+_reading = functools.partial(option, rich_help_panel="Reading files")
 
+Texts = list[str] | None  # of an option that may be repeated
 
-_WHAT, _WEIGHTS, _SOLVING, _READING = "What to match", "Weights", "Solving", "Reading files"
-
-Train = Annotated[Path, file("TRAIN", "The rows to weight: CSV or Parquet.")]
 Report = Annotated[
     Path | None, option("FILE", "Write a page with plots, such as report.html.", dir_okay=False)
 ]
 
-On = Annotated[
-    list[str] | None,
-    _option(_WHAT, "A,B", "Match each column's distribution. Default for JSON: every margin."),
-]
-Mean = Annotated[list[str] | None, _option(_WHAT, "A,B", "Match each column's mean.")]
-Cross = Annotated[
-    list[str] | None, _option(_WHAT, "A,B", "Match these columns' joint cells. May be repeated.")
-]
-Bins = Annotated[int, _option(_WHAT, "N", "Bins for numbers and dates with more than N values.")]
-Levels = Annotated[
-    list[str] | None, _option(_WHAT, "A,B", "Match each distinct value, with no bins.")
-]
-Edges = Annotated[
-    list[str] | None,
-    _option(_WHAT, "A=X,Y", "Cut a column's bins here, as in age=30,50. May be repeated."),
-]
-Spacing = Annotated[
-    list[str] | None,
-    _option(_WHAT, "HOW", "quantile (default) or equal bins; for one column, age=equal."),
-]
-Components = Annotated[
-    str | None,
-    _option(_WHAT, "K:A,B", "Match K principal components, as in 2:temp,dewp,humid."),
-]
-Within = Annotated[
-    list[str] | None,
-    _option(_WHAT, "W", "Let shares miss by W, and means by W deviations: 0.01, or age=0.01."),
-]
-Strength = Annotated[
-    float | None,
-    _option(_WHAT, "S", "Match softly, closing about S/(1+S) of the mismatch. Default: exactly."),
-]
+Method = Annotated[str, _solving("NAME", "auto, newton, jacobi or cvxpy.")]
+Solver = Annotated[str | None, _solving("NAME", "CVXPY's solver: CLARABEL, ECOS or SCS.")]
+Tol = Annotated[float, _solving("T", "The certificate's tolerance.")]
+MaxIter = Annotated[int | None, _solving("N", "The most iterations to take.")]
+Damping = Annotated[float | None, _solving("D", "The length of jacobi's steps, such as 0.5.")]
 
-Distance = Annotated[
-    str, _option(_WEIGHTS, "NAME", "quadratic; entropy, for raking; or logit, with both --bounds.")
-]
-Bounds = Annotated[
-    str, _option(_WEIGHTS, "LOW,HIGH", "Limits on weight / base weight, such as 0.2,5; or none.")
-]
-BaseWeights = Annotated[
-    str | None, _option(_WEIGHTS, "COLUMN", "Weights in TRAIN to stay close to. Default: all 1.")
-]
-TargetWeights = Annotated[str | None, _option(_WEIGHTS, "COLUMN", "Weights of TARGET's rows.")]
-Total = Annotated[
-    str | None,
-    _option(_WEIGHTS, "SUM", "What the weights sum to, or free. Default: as the base weights do."),
-]
-
-Method = Annotated[str, _option(_SOLVING, "NAME", "auto, newton, jacobi or cvxpy.")]
-Solver = Annotated[str | None, _option(_SOLVING, "NAME", "CVXPY's solver: CLARABEL, ECOS or SCS.")]
-Tol = Annotated[float, _option(_SOLVING, "T", "The certificate's tolerance.")]
-MaxIter = Annotated[int | None, _option(_SOLVING, "N", "The most iterations to take.")]
-Damping = Annotated[
-    float | None, _option(_SOLVING, "D", "The length of jacobi's steps, such as 0.5.")
-]
-
-Labels = Annotated[
-    list[str] | None,
-    _option(_READING, "A,B", "Columns of labels that look like numbers or dates."),
-]
+Labels = Annotated[Texts, _reading("A,B", "Columns of labels that look like numbers or dates.")]
 Dates = Annotated[
-    DateOrder | None,
-    _option(_READING, "ORDER", "How to read 01/02/2024: day-first or month-first."),
+    Literal["day-first", "month-first"] | None,
+    _reading("ORDER", "How to read 01/02/2024: day-first or month-first."),
 ]
 Decimal = Annotated[
-    DecimalMark | None, _option(_READING, "MARK", "The decimal mark: point or comma.")
+    Literal["point", "comma"] | None, _reading("MARK", "The decimal mark: point or comma.")
 ]
 Encoding = Annotated[
-    str | None, _option(_READING, "NAME", "Of CSV files that are not UTF-8, such as cp1252.")
+    str | None, _reading("NAME", "Of CSV files that are not UTF-8, such as cp1252.")
 ]
 
 
@@ -129,21 +66,45 @@ Encoding = Annotated[
 class MatchOptions:
     """The options that state a matching problem."""
 
-    on: On = None
-    mean: Mean = None
-    cross: Cross = None
-    components: Components = None
-    levels: Levels = None
-    bins: Bins = 10
-    spacing: Spacing = None
-    edges: Edges = None
-    within: Within = None
-    strength: Strength = None
-    distance: Distance = "quadratic"
-    bounds: Bounds = "0,inf"
-    base_weights: BaseWeights = None
-    target_weights: TargetWeights = None
-    total: Total = None
+    on: Annotated[
+        Texts, _what("A,B", "Match each column's distribution. Default for JSON: every margin.")
+    ] = None
+    mean: Annotated[Texts, _what("A,B", "Match each column's mean.")] = None
+    cross: Annotated[Texts, _what("A,B", "Match these columns' joint cells. May be repeated.")] = (
+        None
+    )
+    components: Annotated[
+        str | None, _what("K:A,B", "Match K principal components, as in 2:temp,dewp,humid.")
+    ] = None
+    levels: Annotated[Texts, _what("A,B", "Match each distinct value, with no bins.")] = None
+    bins: Annotated[int, _what("N", "Bins for numbers and dates with more than N values.")] = 10
+    spacing: Annotated[
+        Texts, _what("HOW", "quantile (default) or equal bins; for one column, age=equal.")
+    ] = None
+    edges: Annotated[
+        Texts, _what("A=X,Y", "Cut a column's bins here, as in age=30,50. May be repeated.")
+    ] = None
+    within: Annotated[
+        Texts, _what("W", "Let shares miss by W, and means by W deviations: 0.01, or age=0.01.")
+    ] = None
+    strength: Annotated[
+        float | None,
+        _what("S", "Match softly, closing about S/(1+S) of the mismatch. Default: exactly."),
+    ] = None
+    distance: Annotated[
+        str, _weights("NAME", "quadratic; entropy, for raking; or logit, with both --bounds.")
+    ] = "quadratic"
+    bounds: Annotated[
+        str, _weights("LOW,HIGH", "Limits on weight / base weight, such as 0.2,5; or none.")
+    ] = "0,inf"
+    base_weights: Annotated[
+        str | None, _weights("COLUMN", "Weights in TRAIN to stay close to. Default: all 1.")
+    ] = None
+    target_weights: Annotated[str | None, _weights("COLUMN", "Weights of TARGET's rows.")] = None
+    total: Annotated[
+        str | None,
+        _weights("SUM", "What the weights sum to, or free. Default: as the base weights do."),
+    ] = None
     labels: Labels = None
     dates: Dates = None
     decimal: Decimal = None

@@ -10,8 +10,8 @@ import cvxmatch as cm
 
 from ..core.errors import InputError
 from ..display.progress import working
-from ..tables import table as tables
 from ..tables.margins import Margins
+from ..tables.table import Table
 from ..tables.term import Context
 from ..tables.terms import infer
 from .files.cells import Values
@@ -44,7 +44,7 @@ def read_problem(train: RawTable, target: Path, stated: MatchOptions) -> cm.Matc
         weights = reader.amounts_in(table.column(stated.target_weights))
         options["target_weights"] = weights.to_numpy()
     ours, theirs = reader.frames(columns.matched(), [train, table])
-    context = Context(tables.Table(ours, train.name), tables.Table(theirs, table.name), stated.bins)
+    context = Context(Table(ours, train.name), Table(theirs, table.name), stated.bins)
     return cm.Matching(ours, theirs, columns.terms(lambda name: infer(name, context)), **options)
 
 

@@ -19,7 +19,7 @@ def certified(certificate: Any) -> Result:
     return fields(certificate, "ok objective") | {"certificate": fields(certificate, names)}
 
 
-def solved(solution: Any, names: str = "") -> Result:
+def solved(solution: Any, names: str) -> Result:
     """What a result says of any solution, with more of its attributes."""
     return certified(solution.certificate) | fields(solution, f"method {names}")
 

@@ -89,8 +89,9 @@ class ColumnRoles:
             *map(cut, alone),
             *(cm.Cross(*map(cut, cross)) for cross in self.crosses),
             *map(cm.Mean, self.means),
-            *filter(None, [self.components]),
         ]
+        if self.components:
+            terms.append(self.components)
         return list(map(self._banded, terms)) if self.bands else terms
 
     def _crossed(self) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ..console import say
+from ..options import option
 
 EXAMPLES = (
     "cvxmatch cases cases/ --kind entropy && my-solver cases/ && cvxmatch verify --cases cases/"
@@ -14,10 +15,8 @@ EXAMPLES = (
 
 def cases(
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
-    kind: Annotated[
-        str, typer.Option(metavar="NAME", help="hard, soft, bounded, entropy, dual or density.")
-    ] = "hard",
-    seed: Annotated[int, typer.Option(metavar="N", help="Another seed draws other problems.")] = 0,
+    kind: Annotated[str, option("NAME", "hard, soft, bounded, entropy, dual or density.")] = "hard",
+    seed: Annotated[int, option("N", "Another seed draws other problems.")] = 0,
     infeasible: Annotated[bool, typer.Option(help="Include problems that have no answer.")] = True,
 ) -> None:
     """Write test problems as plain files, for `cvxmatch verify --cases` to judge the answers."""

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import cvxmatch as cm
+
 from ..console import out, say
 
 ON = ["temp", "dewp", "origin"]
@@ -11,19 +13,14 @@ BINS = 5
 
 def demo() -> None:
     """Weight the weather of January to November to resemble December's, and judge the weights."""
-    import cvxmatch as cm
-
     from ..agreement import Run, require_agreement
     from ..balance import balance_table
 
     train, december = cm.datasets.weather_split()
     say("Making January to November look like December", "bold")
-    say(
-        f"Weather at New York's airports, 2013: {len(train):,} readings matched to {len(december)}."
-    )
-    say()
-    say(f"  cm.match(train, december, on={ON}, bins={BINS})", "cyan")
-    say()
+    counts = f"{len(train):,} readings matched to {len(december)}"
+    say(f"Weather at New York's airports, 2013: {counts}.\n")
+    say(f"  cm.match(train, december, on={ON}, bins={BINS})\n", "cyan")
 
     def run(method: str) -> Run:
         # Modules load on first use, which is no part of a route's time.
@@ -32,28 +29,20 @@ def demo() -> None:
 
     fast = run("newton")
     out.print(balance_table(fast.solution.balance()))
-    say()
-    say(f"The price: an effective sample size of {fast.solution.ess:,.0f}, from {len(train):,}.")
-    say()
-    say("Solved twice: by the fast path, and as written in CVXPY", "bold")
-    say()
+    ess = fast.solution.ess
+    say(f"\nThe price: an effective sample size of {ess:,.0f}, from {len(train):,}.\n")
+    say("Solved twice: by the fast path, and as written in CVXPY\n", "bold")
     require_agreement(fast, run("cvxpy"))
-    say()
     _judge(train, december, fast.solution.weights)
 
 
 def _judge(train: Any, december: Any, weights: Any) -> None:
     from sklearn.linear_model import LinearRegression
 
-    import cvxmatch as cm
-
     X, y, X_test = train[FEATURES], train["humid"], december[FEATURES]
-    say("Should a linear model of humid ~ temp + dewp use these weights?", "bold")
-    say()
-    say("  cm.should_weight(LinearRegression(), X, y, X_december, weights)", "cyan")
-    say()
-    say(str(cm.should_weight(LinearRegression(), X, y, X_test, weights, random_state=0)))
-    say()
+    say("\nShould a linear model of humid ~ temp + dewp use these weights?\n", "bold")
+    say("  cm.should_weight(LinearRegression(), X, y, X_december, weights)\n", "cyan")
+    say(f"{cm.should_weight(LinearRegression(), X, y, X_test, weights, random_state=0)}\n")
     plain, weighted = (
         ((LinearRegression().fit(X, y, w).predict(X_test) - december["humid"]) ** 2).mean()
         for w in (None, weights)

@@ -53,13 +53,12 @@ def density(
     import cvxmatch as cm
 
     from ...core import checks
-    from ..files.inputs import inputs_in
+    from ..files.columns import inputs_in
     from ..files.reading import read_table
     from ..files.writing import check_outputs, write_table
 
-    draw = getattr(
-        cm.touchstones, checks.choice("--functions", functions, _KINDS).replace("-", "_")
-    )
+    checks.choice("--functions", functions, _KINDS)
+    draw = getattr(cm.touchstones, functions.replace("-", "_"))
     rng, widths = np.random.default_rng(checks.count("--seed", seed, least=0)), _widths(bandwidth)
     check_outputs([data, at or data], output, report)
     table = read_table(data, encoding)
@@ -101,4 +100,4 @@ def _widths(text: str) -> str | float | list[float]:
         raise InputError(
             f"--bandwidth takes the likes of 0.5, 2,0.5 or auto; not {text!r}."
         ) from None
-    return widths if widths[1:] else widths[0]
+    return widths if len(widths) > 1 else widths[0]

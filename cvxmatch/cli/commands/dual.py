@@ -1,8 +1,9 @@
 """`cvxmatch dual`: where to collect training data, given a file of test inputs."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
+
+import cvxmatch as cm
 
 from ...core.errors import InputError
 from ...display.progress import working
@@ -46,9 +47,7 @@ def dual(
 
     Exit status: 0 done; 1 infeasible or not converged; 2 bad input.
     """
-    import cvxmatch as cm
-
-    from ..files.inputs import inputs_in
+    from ..files.columns import inputs_in
     from ..files.reading import read_table
     from ..files.writing import check_outputs, write_frame
 
@@ -85,12 +84,8 @@ def dual(
     }
 
 
-def _basis(text: str) -> Callable[[Any], Any]:
-    from ...dual.features import fourier, polynomial
-
-    kinds: dict[str, Callable[[int], Callable[[Any], Any]]]
-    kinds = {"fourier": fourier, "polynomial": polynomial}
+def _basis(text: str) -> Any:
     kind, _, size = text.partition(":")
-    if kind not in kinds or not size.isdecimal():
+    if kind not in ("fourier", "polynomial") or not size.isdecimal():
         raise InputError(f"--features takes the likes of fourier:5 or polynomial:3, not {text!r}.")
-    return kinds[kind](int(size))
+    return getattr(cm.features, kind)(int(size))

@@ -1,9 +1,8 @@
 """`cvxmatch gain`: would weights lower a model's test error?"""
 
 from collections import Counter
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from ...core.errors import InputError, listing
 from .. import options
@@ -18,20 +17,16 @@ cvxmatch gain train.csv test.csv --label humid --features temp,dewp
 cvxmatch gain train.csv test.csv --label churn --features age,plan --on region --model boosting
 """
 
-
-class Model(StrEnum):
-    LINEAR = "linear"
-    BOOSTING = "boosting"
-    FOREST = "forest"
+Model = Literal["linear", "boosting", "forest"]
 
 
 def gain(
-    train: options.Train,
+    train: Annotated[Path, options.file("TRAIN", "The rows to weight: CSV or Parquet.")],
     test: Annotated[Path, options.file("TEST", "The rows to predict, with no labels.")],
     label: Annotated[str, option("COLUMN", "What to predict.")],
     features: Annotated[list[str], option("A,B", "What to predict it from.")],
     on: Annotated[list[str] | None, option("A,B", "What to match. Default: the features.")] = None,
-    model: Annotated[Model, option("NAME", "linear, boosting or forest.")] = Model.LINEAR,
+    model: Annotated[Model, option("NAME", "linear, boosting or forest.")] = "linear",
     strength: Annotated[
         float | None, option("S", "How hard to match; inf is exactly. Default: tuned.")
     ] = None,
@@ -81,17 +76,15 @@ def gain(
 
     usual_bins = tuning.BINS if strength is None else [10]
     problem = cm.Matching(ours, theirs, matched)
+    if strength is not None:
+        checks.amount("--strength", strength, infinite=True)
     best = cm.tune(
         _learner(model, classifies),
         x,
         y,
         x_test,
         problem=problem,
-        strengths=(
-            tuning.STRENGTHS
-            if strength is None
-            else [checks.amount("--strength", strength, infinite=True)]
-        ),
+        strengths=tuning.STRENGTHS if strength is None else [strength],
         bins=usual_bins if bins is None else [bins],
         method=method,
         random_state=seed,
@@ -145,11 +138,11 @@ def _answers(reader: Any, cells: Any) -> tuple[Any, bool]:
 def _learner(model: Model, classifies: bool) -> Any:
     from sklearn import ensemble, linear_model
 
-    if model is Model.LINEAR:
+    if model == "linear":
         if classifies:
             return linear_model.LogisticRegression(max_iter=1000)
         return linear_model.LinearRegression()
-    if model is Model.BOOSTING:
+    if model == "boosting":
         if classifies:
             return ensemble.HistGradientBoostingClassifier()
         return ensemble.HistGradientBoostingRegressor()

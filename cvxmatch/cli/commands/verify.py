@@ -74,13 +74,13 @@ def _verify_cases(folder: Path, tol: float) -> Result:
         try:
             answer = read_answer(path)
         except (OSError, ValueError) as error:
-            failure: Failure | None = Failure(
-                instance, f"Cannot read {path.name}: {getattr(error, 'strerror', error)}."
-            )
+            reason = f"Cannot read {path.name}: {getattr(error, 'strerror', error)}."
+            failure: Failure | None = Failure(instance, reason)
         else:
             failure = attempt(lambda _, answer=answer: answer, instance, tol)  # type: ignore[misc]
         say(f"{instance.name}: {failure.reason if failure else 'right'}", "red" if failure else "")
-        failures += [failure] if failure else []
+        if failure:
+            failures.append(failure)
     say(f"\n{Report(len(cases), failures, smallest(failures))!r}")
     wrong = {failure.instance.name: failure.reason for failure in failures}
     return {"ok": not failures, "cases": len(cases), "failures": wrong}

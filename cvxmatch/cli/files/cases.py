@@ -73,11 +73,9 @@ def read_cases(folder: Path) -> Iterator[tuple[Instance, Path]]:
 def read_answer(path: Path) -> Any:
     """A solver's numbers, one on each line, or its word "infeasible"."""
     words = path.read_text(encoding="utf-8-sig").split()
-    return (
-        "infeasible"
-        if [word.lower() for word in words] == ["infeasible"]
-        else list(map(float, words))
-    )
+    if [word.lower() for word in words] == ["infeasible"]:
+        return "infeasible"
+    return list(map(float, words))
 
 
 def _text(value: Any) -> str:

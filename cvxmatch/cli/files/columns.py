@@ -8,6 +8,7 @@ import pandas as pd
 
 from ...core.errors import InputError
 from ..console import note
+from ..options import names
 from .cells import RawColumn, Values
 from .labels import read_labels
 from .spellings import DATES, MISSING, NUMBERS
@@ -37,9 +38,9 @@ class Reader:
     labels: Collection[str] = ()
     amounts: Collection[str] = ()
 
-    def frames(self, names: Sequence[str], tables: Sequence[RawTable]) -> list[pd.DataFrame]:
+    def frames(self, titles: Sequence[str], tables: Sequence[RawTable]) -> list[pd.DataFrame]:
         """The named columns of each table."""
-        sources = {name: [table.column(name) for table in tables] for name in names}
+        sources = {name: [table.column(name) for table in tables] for name in titles}
         read = {name: self.read(name, cells) for name, cells in sources.items()}
         for name, columns in read.items():
             for table, values in zip(tables, columns, strict=True):
@@ -119,6 +120,14 @@ class Reader:
             if zoned and (bare := cells.first(f"NOT ({_OFFSET} OR {MISSING})")):
                 note(f"{bare}, which is read as UTC, since other times have a time zone.")
         return values
+
+
+def inputs_in(table: RawTable, on: list[str], decimal: str | None) -> pd.DataFrame:
+    """The columns that `--on` names, each with a finite number in every row."""
+    if not (titles := table.titles(names(on))):
+        raise InputError("Name the input columns with --on.")
+    [inputs] = Reader(decimal, amounts=titles).frames(titles, [table])
+    return inputs
 
 
 def _refuse_unlike(numeric: RawColumn, others: Sequence[RawColumn]) -> None:
