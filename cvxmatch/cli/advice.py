@@ -8,7 +8,6 @@ _REWORDINGS = {
     r" \(see \.remedy\)": "",
     r"within=(\S+) on (?:every hard term|'[^']*'(?:, '[^']*')*)": r"--within \1",
     r"bounds=\(([^,]+), ([^)]+)\)": r"--bounds \1,\2",
-    r", or method='reduced' with declarations[^.]*": "",
     r"\bmax_iter=": "--max-iter ",
     r"\bmax_iter\b": "--max-iter",
     rf"\b({_OPTIONS})='(\w+)'": r"--\1 \2",
