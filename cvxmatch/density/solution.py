@@ -14,7 +14,7 @@ from ..core.certificate import Certificate
 from ..core.control import Control
 from ..core.errors import InputError, counted, listing
 from ..display.convergence import convergence
-from ..display.page import Block, Heading
+from ..display.page import Block
 from ..display.showing import Charts, Reported
 from ..tables.table import TableLike
 from . import bounds
@@ -187,9 +187,6 @@ class DensitySolution(Reported):
     def _charts(self) -> Charts:
         marginal = partial(density, self.basis, self._weights)
         return {"density": marginal, "convergence": partial(convergence, self)}
-
-    def _details(self) -> list[Block]:
-        return [Heading("Density"), self.chart()]
 
     @cached_property
     def _weights(self) -> Floats:

@@ -53,11 +53,6 @@ class Convergence(Chart):
         return legend
 
 
-def convergence(first: Any, others: Any = (), x: str = "iteration") -> Convergence:
-    """The chart of one run beside others. See `plot_convergence`."""
-    return _chart([*_named(first), *_named(others)], x)
-
-
 def plot_convergence(
     runs: Recorded | Sequence[Recorded] | Mapping[str, Recorded],
     x: Literal["iteration", "seconds"] = "iteration",
@@ -78,10 +73,12 @@ def plot_convergence(
     Raises:
         InputError: There are no runs, or one has no iterations.
     """
-    return _chart(_named(runs), x).plot(ax)
+    return convergence(runs, x=x).plot(ax)
 
 
-def _chart(named: list[tuple[str, Any]], x: str) -> Convergence:
+def convergence(first: Any, others: Any = (), x: str = "iteration") -> Convergence:
+    """The chart of some runs beside others. See `plot_convergence`."""
+    named = [*_named(first), *_named(others)]
     checks.choice("x", x, ["iteration", "seconds"])
     if not named:
         raise InputError("There are no runs to plot.")

@@ -14,15 +14,14 @@ from ..core.certificate import Certificate
 from ..core.control import Control
 from ..core.errors import InputError
 from ..core.files import replacing
+from .chart import Chart
+from .page import Block, Grid, Heading, fragment, page
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-    from .chart import Chart
-    from .page import Block
-
-Charts: TypeAlias = Mapping[str, Callable[..., "Chart"]]
+Charts: TypeAlias = Mapping[str, Callable[..., Chart]]
 
 
 class Shown(ABC):
@@ -82,8 +81,6 @@ class Shown(ABC):
         """
 
     def _repr_html_(self) -> str:
-        from .page import fragment
-
         return fragment(self.summary_blocks())
 
 
@@ -114,8 +111,6 @@ class Reported(Shown):
         Raises:
             InputError: The file cannot be written, or the verdict is not one.
         """
-        from .page import Heading, page
-
         blocks = self.summary_blocks()
         if verdict is not None:
             if not isinstance(verdict, Shown) or isinstance(verdict, Reported):
@@ -132,8 +127,9 @@ class Reported(Shown):
             raise InputError(f"Cannot write {path}: {error.strerror or error}") from error
 
     def _details(self) -> list[Block]:
-        """The body of the report."""
-        return [self.chart()]
+        """The body of the report. By default, the first kind of plot under its name."""
+        kind = next(iter(self._charts()))
+        return [Heading(kind.capitalize()), self.chart(kind)]
 
     def _sentences(self) -> list[Block]:
         """The printed summary without its table, which stands between blank lines."""
@@ -142,8 +138,6 @@ class Reported(Shown):
 
 
 def _proof(certificate: Certificate) -> list[Block]:
-    from .page import Grid
-
     optimal = "yes" if certificate.proved else "checked, but not proved"
     rows = [
         ("feasible", "yes" if certificate.feasible else "no"),

@@ -107,8 +107,9 @@ def _remainder(polynomial: Polynomial, point: Expansion, anywhere: bool) -> Floa
             up = lattice.up[j][:, some].T
             second = slopes[up[:, :-1]] - slopes[up[:, -1:]]
             total[some] += second[:, a, b]
-    # Where p is 0, 0 ≤ δ ≤ 1, so the tangent's own rise s δ is at least s δ².
-    spare = SLACK + 2 * np.maximum(point.slopes, 0) * (point.p == 0) * anywhere
+    spare = np.full(d, SLACK)
+    if anywhere:  # Where p is 0, 0 ≤ δ ≤ 1, so the tangent's own rise s δ is at least s δ².
+        spare += 2 * np.maximum(point.slopes, 0) * (point.p == 0)
     total += (np.diag(spare[:-1]) + spare[-1])[a, b]
     return total
 

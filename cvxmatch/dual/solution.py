@@ -15,7 +15,7 @@ from ..core.control import Control
 from ..core.errors import InputError, counted
 from ..display import text
 from ..display.convergence import convergence
-from ..display.page import Block, Grid, Heading
+from ..display.page import Block, Grid
 from ..display.rows import largest, left_out
 from ..display.showing import Charts, Reported
 from ..tables.table import TableLike
@@ -141,9 +141,6 @@ class DualSolution(Reported):
     def _charts(self) -> Charts:
         shares = partial(distribution, self.space, self.expected.test, self.p)
         return {"distribution": shares, "convergence": partial(convergence, self)}
-
-    def _details(self) -> list[Block]:
-        return [Heading("Distribution"), self.chart()]
 
     @cached_property
     def _estimate(self) -> tuple[float, float]:

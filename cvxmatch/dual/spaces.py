@@ -50,9 +50,9 @@ class Points:
         key = tuple(columns or range(rows.shape[1]))
         shares: dict[Hashable, float] = {}
         for row, share in zip(rows.tolist(), p.tolist(), strict=True):
-            level = tuple(row) if key[1:] else row[0]
+            level = tuple(row) if len(key) > 1 else row[0]
             shares[level] = shares.get(level, 0) + share
-        return {key if key[1:] else key[0]: shares}
+        return {key if len(key) > 1 else key[0]: shares}
 
 
 @dataclass(frozen=True, eq=False)

@@ -82,7 +82,9 @@ def gaussian_process(
     x: Floats, y: Array, x_test: Floats, classes: int, relevance: Floats, rng: np.random.Generator
 ) -> Posterior:
     """The posterior, averaged over the likeliest scales. `classes` is 0 for regression."""
-    targets = np.eye(classes)[y][:, classes == 2 :] if classes else y[:, None]
+    targets = np.eye(classes)[y] if classes else y[:, None]
+    if classes == 2:  # Either column says all that the other does.
+        targets = targets[:, 1:]
     centre = targets.mean(axis=0)
     rows = rng.permutation(len(x))[:_CHOOSING_ROWS]
     centres = np.vstack([x[rows[: _CENTRES // 2]], rng.permutation(x_test)[: _CENTRES // 2]])
