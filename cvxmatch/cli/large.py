@@ -54,7 +54,7 @@ class Folder:
         files = parts_of(path) if path.is_dir() else [path]
         if not files or any(file.suffix.lower() not in PARQUET for file in files):
             raise InputError(f"{path} must hold Parquet files, and nothing else.")
-        tops = _schemas(files)
+        tops = [_schema(file) for file in files]
         if other := [file for file, top in zip(files, tops, strict=True) if top != tops[0]]:
             raise InputError(f"{other[0]} has other columns or types than {files[0]}.")
         names = [name.casefold() for name in tops[0].names]
@@ -167,14 +167,11 @@ def _write_file(
     return summaries
 
 
-def _schemas(files: list[Path]) -> list[Any]:
+def _schema(file: Path) -> Any:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    schemas = []
-    for file in files:
-        try:
-            schemas.append(pq.read_schema(file).remove_metadata())
-        except pa.ArrowInvalid as error:
-            raise InputError(f"Cannot read {file}. {error}") from error
-    return schemas
+    try:
+        return pq.read_schema(file).remove_metadata()
+    except pa.ArrowInvalid as error:
+        raise InputError(f"Cannot read {file}. {error}") from error
