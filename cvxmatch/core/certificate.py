@@ -20,7 +20,7 @@ class Certificate:
         optimal: Whether the answer is as good as any, within the tolerance.
         violation: The worst miss of a constraint, relative to how much that constraint can vary.
         objective: The answer's objective.
-        lower_bound: A value that no feasible answer can beat; −∞ if none was proved.
+        lower_bound: A value that no feasible answer can beat, which may be −∞.
         worst: The name of what misses most.
         tol: The tolerance.
         basis: Where the lower bound comes from, or what was checked if there is none.

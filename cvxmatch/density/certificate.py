@@ -20,7 +20,8 @@ def certify(program: Program, alpha: Floats, bound: tuple[float, bool], tol: flo
     feasible, optimal = violation <= tol, is_optimal(gap, violation, tol)
     if feasible and not optimal:
         worst = "the objective" if 0 < gap < math.inf else THE_BOUND
-    return Certificate(feasible, optimal, violation, value, bound[0], worst, tol, proved=bound[1])
+    lowest, proved = bound if bound[1] else (-math.inf, False)
+    return Certificate(feasible, optimal, violation, value, lowest, worst, tol, proved=proved)
 
 
 def lower_bound(program: Program, multipliers: Floats | None) -> tuple[float, bool]:

@@ -105,7 +105,7 @@ def _with_dual(program: Program, p: Floats, multipliers: Floats | None) -> _Comp
     lowest, exact = program.region.lowest(-np.square(limit.features @ multipliers).sum(axis=1))
     bound = float(np.vdot(multipliers, limit.root)) ** 2 / -lowest if lowest < 0 else 0.0
     basis = "convexity of the large-sample limit"
-    return _Comparison(value, bound, 1 - bound / value, basis, exact)
+    return _Comparison(value, bound if exact else -math.inf, 1 - bound / value, basis, exact)
 
 
 def _with_rivals(program: Program, p: Floats, reference: Floats) -> _Comparison:
