@@ -49,6 +49,7 @@ class Lagrangian:
     plane: Plane | None
 
     @classmethod
+    @np.errstate(all="ignore")  # Wild multipliers overflow, and then give no bound.
     def of(cls, program: Program, result: SolverResult) -> Lagrangian:
         """From a solver's multipliers. For a proof of infeasibility, the objective is left out."""
         slopes, row_scores, constant, plane = np.zeros(program.design.size), None, 0.0, None
