@@ -14,7 +14,7 @@ from ..core.certificate import Certificate
 from ..core.control import Control
 from ..core.errors import InputError, counted, listing
 from ..display.convergence import convergence
-from ..display.page import Block
+from ..display.page import Element
 from ..display.showing import Charts, Reported
 from ..tables.table import TableLike
 from . import bounds
@@ -181,7 +181,7 @@ class DensitySolution(Reported):
         rows, lipschitz = len(self.alpha), self.program.loss.lipschitz
         return bounds.error_bound(*self._capacity(), rows, self._fitted_loss(), lipschitz, delta)
 
-    def summary_blocks(self) -> list[Block]:
+    def summary_blocks(self) -> list[Element]:
         return self._sentences()
 
     def _charts(self) -> Charts:

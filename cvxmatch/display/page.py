@@ -43,16 +43,16 @@ class Grid:
     note: str = ""
 
 
-Block = str | Heading | Grid | Chart
+Element = str | Heading | Grid | Chart
 
 
-def fragment(blocks: Iterable[Block]) -> str:
+def fragment(blocks: Iterable[Element]) -> str:
     """Blocks as HTML. A string is a paragraph."""
     # The classes keep a notebook from reading dollar signs as mathematics.
     return "\n".join(['<div class="tex2jax_ignore mathjax_ignore">', *map(_html, blocks), "</div>"])
 
 
-def page(title: str, blocks: Iterable[Block]) -> str:
+def page(title: str, blocks: Iterable[Element]) -> str:
     """A whole document."""
     return (
         '<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
@@ -63,7 +63,7 @@ def page(title: str, blocks: Iterable[Block]) -> str:
     )
 
 
-def _html(block: Block) -> str:
+def _html(block: Element) -> str:
     if isinstance(block, Chart):
         return f'<figure aria-label="{escape(block.title)}">{block.svg()}</figure>'
     if isinstance(block, Heading):

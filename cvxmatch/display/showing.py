@@ -15,7 +15,7 @@ from ..core.control import Control
 from ..core.errors import InputError
 from ..core.files import replacing
 from .chart import Chart
-from .page import Block, Grid, Heading, fragment, page
+from .page import Element, Grid, Heading, fragment, page
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -73,7 +73,7 @@ class Shown(ABC):
         """For each kind of plot, a function of its options. The first is the default."""
 
     @abstractmethod
-    def summary_blocks(self) -> list[Block]:
+    def summary_blocks(self) -> list[Element]:
         """A few lines and a table, with no chart.
 
         Returns:
@@ -126,18 +126,18 @@ class Reported(Shown):
         except OSError as error:
             raise InputError(f"Cannot write {path}: {error.strerror or error}") from error
 
-    def _details(self) -> list[Block]:
+    def _details(self) -> list[Element]:
         """The body of the report. By default, the first kind of plot under its name."""
         kind = next(iter(self._charts()))
         return [Heading(kind.capitalize()), self.chart(kind)]
 
-    def _sentences(self) -> list[Block]:
+    def _sentences(self) -> list[Element]:
         """The printed summary without its table, which stands between blank lines."""
         parts = repr(self).split("\n\n")
         return [line for part in parts[:1] + parts[2:] for line in part.splitlines()]
 
 
-def _proof(certificate: Certificate) -> list[Block]:
+def _proof(certificate: Certificate) -> list[Element]:
     optimal = "yes" if certificate.proved else "checked, but not proved"
     rows = [
         ("feasible", "yes" if certificate.feasible else "no"),

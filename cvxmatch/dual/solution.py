@@ -15,7 +15,7 @@ from ..core.control import Control
 from ..core.errors import InputError, counted
 from ..display import text
 from ..display.convergence import convergence
-from ..display.page import Block, Grid
+from ..display.page import Element, Grid
 from ..display.rows import largest, left_out
 from ..display.showing import Charts, Reported
 from ..tables.table import TableLike
@@ -131,7 +131,7 @@ class DualSolution(Reported):
             raise InputError(f"The points have {counted(width, 'column')}, not {len(named)}.")
         return self.space.margins(self.p, named)
 
-    def summary_blocks(self) -> list[Block]:
+    def summary_blocks(self) -> list[Element]:
         test = self.expected.test
         shown = largest(abs(self.p - test), text.MOST_LINES)
         rows = [[self.space.label(i), f"{test[i]:.2%}", f"{self.p[i]:.2%}"] for i in shown]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..core import checks
 from ..core.arrays import Floats
 from ..core.errors import InfeasibleError, InputError
-from ..display.page import Block, Grid
+from ..display.page import Element, Grid
 from ..display.progress import track
 from ..display.rows import MOST_ROWS, Gains, left_out
 from ..display.showing import Charts, Shown
@@ -59,7 +59,7 @@ class Tuning(Shown):
         """Whether weighting was chosen."""
         return self.solution is not None
 
-    def summary_blocks(self) -> list[Block]:
+    def summary_blocks(self) -> list[Element]:
         table, labels, note = self._best()
         figures = table[["ess", "gain", "standard_error", "chosen"]].to_numpy()
         rows = [

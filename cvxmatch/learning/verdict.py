@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..display.labels import short
-from ..display.page import Block
+from ..display.page import Element
 from ..display.rows import Gains
 from ..display.showing import Charts, Shown
 
@@ -62,7 +62,7 @@ class Verdict(Shown):
             return f"Too close to call; it leans {'toward' if self.helps else 'against'} weighting."
         return "Weight." if self.helps else "Do not weight."
 
-    def summary_blocks(self) -> list[Block]:
+    def summary_blocks(self) -> list[Element]:
         headline, *reasons = repr(self).splitlines()
         return [headline, " ".join(reasons)]
 

@@ -17,7 +17,7 @@ from ..core.control import Control
 from ..core.errors import CvxmatchError, InputError, counted
 from ..display import text
 from ..display.convergence import convergence
-from ..display.page import Block, Heading
+from ..display.page import Element, Heading
 from ..display.showing import Charts, Reported
 from ..tables.partitioned import open_table
 from ..tables.table import ColumnLike, TableLike, check_kinds
@@ -206,7 +206,7 @@ class MatchingSolution(Reported):
             self._program, multipliers, self.weights, target, column, cluster, confidence
         )
 
-    def summary_blocks(self) -> list[Block]:
+    def summary_blocks(self) -> list[Element]:
         return [*self._sentences(), *figures.summary_table(self.terms)]
 
     def __repr__(self) -> str:
@@ -246,7 +246,7 @@ class MatchingSolution(Reported):
             "convergence": partial(convergence, self),
         }
 
-    def _details(self) -> list[Block]:
+    def _details(self) -> list[Element]:
         blocks = [*figures.balance_section(self.terms), Heading("Weights"), self.chart("weights")]
         is_quick = self.rows <= 200_000 and self._program.design.size <= 1000
         if self.method == "newton" and is_quick:

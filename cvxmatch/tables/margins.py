@@ -49,7 +49,7 @@ class Margins:
             return isinstance(term, Bins) and term.edges is not None
         if isinstance(margin, dict):
             return not isinstance(term, Mean | Bins)
-        return margin is not None and not isinstance(term, Levels | Cross)
+        return margin is not None and not isinstance(term, Levels | Cross | Bins)
 
     def infer(self, item: Any) -> Term:
         """The term that a key stands for, which the form of its margin decides."""

@@ -304,3 +304,21 @@ def test_slow_progress_on_thousands_of_levels_is_followed_to_the_end():
     weights = case.problem().solve().weights
     with np.errstate(over="ignore"):  # Rows at the upper bound have huge scores.
         assert_optimal(case, weights, tol=1e-2)
+
+
+@pytest.mark.parametrize("distance", ["quadratic", "entropy"])
+def test_cvxpy_weighs_the_rows_of_a_level_with_a_tiny_share(distance):
+    base = np.array([1, 2, 3, 4, 1e-8, 3e-8, 1e-12, 2e-12])
+    ratios = np.repeat([1.2, 0.9, 0.7, 1.4], 2)
+    ratios /= ratios @ base / base.sum()
+    train = pd.DataFrame({"g": list("aabbccdd")})
+    shares = pd.Series(base * ratios).groupby(train["g"]).sum() / base.sum()
+    options = {"base_weights": base, "bounds": (0.5, 1.6), "distance": distance}
+    solution = cm.match(train, {"g": shares.to_dict()}, method="cvxpy", **options)
+    np.testing.assert_allclose(solution.weights / base, ratios, rtol=1e-5)
+
+
+def test_shares_of_bins_can_be_declared_beside_a_target_mean():
+    problem = cm.Matching(pd.DataFrame({"z": normal()}), {"z": 0.2})
+    above = problem.share(cm.Bins("z", edges=[0]))[1]
+    assert problem.subject_to(above <= 0.5).solve().value(above) == pytest.approx(0.5)

@@ -27,7 +27,7 @@ from ..design.design import Weighted
 from ..design.tables import TablePair
 from ..formulation import formulate
 from ..program import Program
-from ..solvers.conic import binding_bounds, term_arrays
+from ..term_arrays import binding_bounds, term_arrays
 from .variables import Statistic, Weights
 
 

@@ -21,8 +21,7 @@ from .proofs import proves
 # From changes to a problem's arguments, the new problem and its program.
 Restate = Callable[[dict[str, Any]], tuple[Any, Program]]
 
-# The search ends after this many seconds.
-BUDGET = 8.0
+_SECONDS_TO_SEARCH = 8.0
 
 
 def disprove(program: Program, method: str, search: Control) -> SolverResult | None:
@@ -41,7 +40,7 @@ def remedies(
     program: Program, conflict: Sequence[str], restate: Restate, method: str, control: Control
 ) -> list[Remedy]:
     """The least band and the least widening of the bounds, each only if it is seen to solve."""
-    search = _Search(program.constraints_only(), restate, method, control.inner(BUDGET))
+    search = _Search(program.constraints_only(), restate, method, control.inner(_SECONDS_TO_SEARCH))
     found = [_band(search, conflict)]
     # Each trial takes several passes over a Dask table, so there one way out will do.
     if program.design.blocks.only or not found[0]:

@@ -12,7 +12,7 @@ from ...core.arrays import Integers
 from ...core.errors import InputError, suggestion
 from ...display.curves import Path, Spread
 from ...display.labels import short
-from ...display.page import Block, Grid, Heading
+from ...display.page import Element, Grid, Heading
 from ...display.rows import MOST_ROWS, Bars, Love, left_out
 from ...tables.levels import Level, spelt
 from .balance import HEADER, TermBalance
@@ -85,7 +85,7 @@ def path(solution: Any, strengths: Sequence[float] = STRENGTHS) -> Path:
     )
 
 
-def summary_table(terms: Sequence[TermBalance]) -> list[Block]:
+def summary_table(terms: Sequence[TermBalance]) -> list[Element]:
     """The summary's table, of the worst matched terms."""
     matched = [term for term in terms if term.is_matched]
     rows = [matched[t].summary_row() for t in sorted(_worst_terms(matched)[:MOST_ROWS])]
@@ -93,9 +93,9 @@ def summary_table(terms: Sequence[TermBalance]) -> list[Block]:
     return [Grid(HEADER, rows, 3, note)] if rows else []
 
 
-def balance_section(terms: Sequence[TermBalance]) -> list[Block]:
+def balance_section(terms: Sequence[TermBalance]) -> list[Element]:
     """A report's love plot, table and histograms."""
-    blocks: list[Block] = []
+    blocks: list[Element] = []
     if terms := _targeted(terms):
         blocks += [Heading("Balance"), balance(terms), _table(terms)]
     if shares := [term for term in terms if not term.fitted.is_mean]:

@@ -23,7 +23,7 @@ def _reduced(program: Program, control: Control, **options: Any) -> Iterator[Sol
 
 
 def _conic(program: Program, control: Control) -> Iterator[SolverResult]:
-    from .conic import conic
+    from .conic.route import conic
 
     return conic(program, control)
 
