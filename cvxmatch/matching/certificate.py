@@ -53,6 +53,7 @@ class _Declared(NamedTuple):
     Attributes:
         misses: Each constraint's name, with its relative miss.
         explained: What those misses are worth, at their prices.
+        size: The penalty, less any constant in it.
         scales: How much each term of the penalty changes with a small move.
     """
 
@@ -60,6 +61,7 @@ class _Declared(NamedTuple):
     misses: Sequence[tuple[str, float]] = ()
     explained: float = 0.0
     penalty: float = 0.0
+    size: float = 0.0
     scales: Sequence[float] = ()
 
 
@@ -149,7 +151,7 @@ def _objective_scale(
     count by their steepness only as far as their size, and the gentlest part sets the floor.
     """
     steepness = sum(declared.scales)
-    penalty = min(steepness, abs(declared.penalty))
+    penalty = min(steepness, declared.size)
     if program.distance:
         return 1.0, max(distance, 0.01, penalty, min(steepness / 1e4, 1))
     parts = [*declared.scales, program.penalty(program.target + program.scale / 100)]
@@ -180,7 +182,9 @@ def _declared(
     ]
     penalty = found.penalty
     for one, cost in zip(form.declarations.requirements, costs, strict=True):
-        # What a user's own variable saves by missing its definition is no saving at all.
+        # A user's variable can lower the penalty by missing its constraint. That is added back.
         if 0 < cost < math.inf and any(v not in form.own for v in one.expression.variables()):
             penalty += cost
-    return _Declared(values, found.worst, sum(costs), penalty, found.penalty_scales)
+    return _Declared(
+        values, found.worst, sum(costs), penalty, found.penalty_size, found.penalty_scales
+    )

@@ -1,5 +1,7 @@
 """A steep or large part of a problem must not excuse an error in a gentle or small one."""
 
+import contextlib
+
 import cvxpy as cp
 import numpy as np
 import pandas as pd
@@ -143,3 +145,60 @@ def test_a_term_that_breaks_the_rules_is_named():
 
     with pytest.raises(cm.InputError, match="as_levels"):
         cm.match(TRAIN, TRAIN, [Bare()])
+
+
+@pytest.mark.parametrize(
+    "excess",
+    [
+        INCOME - INCOME + cp.abs(RATE),
+        cp.abs(INCOME - 4e6) + cp.abs(INCOME - 6e6) + RATE - 2e6,
+        cp.abs(INCOME - 4e6) - (INCOME - 4e6) + RATE,
+    ],
+    ids=["affine", "a dead band", "an absolute value less its argument"],
+)
+def test_steep_parts_that_cancel_excuse_nothing(excess):
+    problem = P.subject_to(excess <= 0.045)
+    assert not cm.verify(problem, PLAIN).feasible
+    assert_allclose(problem.solve().weights, LOW_RATE, atol=1e-4)
+
+
+@pytest.mark.parametrize("size", [lambda gap: gap, cp.abs], ids=["signed", "absolute"])
+def test_the_gap_between_collinear_means_is_judged_by_its_own_spread(size):
+    ends = TRAIN.assign(start=TRAIN["income"], end=TRAIN["income"] + TRAIN["rate"])
+    p = cm.Matching(ends, MARGINS)
+    problem = p.subject_to(size(p.mean("end") - p.mean("start")) <= 0.045)
+    nearly = LOW_RATE + 0.01 * (PLAIN - LOW_RATE)
+    assert not cm.verify(problem, nearly).feasible
+    assert_allclose(problem.solve().weights, LOW_RATE, atol=1e-4)
+
+
+@pytest.mark.parametrize("offset", [1e3, 1e6])
+def test_an_offset_is_not_the_unit_of_a_users_variable(offset):
+    u, pair = cp.Variable(), cp.Variable(2)
+    rooted = [cp.sqrt(u - offset) >= RATE, u <= offset + 0.045**2]
+    paired = [cp.hstack([INCOME, RATE + offset]) <= pair, pair <= np.array([6e6, 0.045 + offset])]
+    for constraints in rooted, paired:
+        assert not cm.verify(P.subject_to(constraints), PLAIN).feasible
+
+
+@pytest.mark.parametrize(
+    "join",
+    [lambda a, b: a + b + 1e6, lambda a, b: 2 * (a + b), lambda a, b: cp.sum(cp.hstack([a, b]))],
+    ids=["a constant", "a bracket", "a stack"],
+)
+def test_how_a_penalty_is_written_hides_no_error(join):
+    best = cm.match(TRAIN, MARGINS | {"rate": 0.049}).weights
+    F = np.column_stack([pd.get_dummies(TRAIN["g"]), 100 * TRAIN["rate"]]).astype(float)
+    noise = np.random.default_rng(1).uniform(-0.2, 0.2, 200)
+    noise -= F @ np.linalg.lstsq(F, noise)[0]
+    penalty = join(1e8 * cp.abs(RATE - 0.049), cp.sum_squares(P.weights - 1) / 400)
+    problem = P.replace(distance=None, bounds=(0, 5)).penalize(penalty)
+    assert not cm.verify(problem, best + noise).ok
+    assert_allclose(problem.solve().weights, best, atol=1e-3)
+
+
+def test_a_users_variable_that_must_be_huge_is_no_proof_of_infeasibility():
+    x = cp.Variable(2)
+    problem = P.subject_to(cp.geo_mean(x) >= RATE, x[0] <= 4.5e6, x[1] <= 4.5e-10)
+    with contextlib.suppress(cm.ConvergenceError):
+        assert_allclose(problem.solve(max_iter=20).weights, LOW_RATE, atol=1e-3)

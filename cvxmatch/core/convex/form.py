@@ -27,6 +27,8 @@ from .declarations import Declarations, Requirement
 from .repair import repaired
 from .scaling import Probes, Scale, inferred_scales, rescaled, signed
 
+_DWARFING = 1e5
+
 
 class ConePoint(NamedTuple):
     """A solver's x and y."""
@@ -103,22 +105,13 @@ class ConeForm:
             unit: The size of the whole objective, against which rounding is measured.
         """
         point = point or self.origin
-        weight, auxiliary = float(with_penalty), slice(self.width, None)
-        # x₀ may be corrected too, except where P is dense and that would be dear.
-        alone = np.flatnonzero(np.diff(self.P.indptr) == 1)
-        x = point.x.copy()
-        x[alone] = 0
-        both, proved = repaired(
-            np.concatenate([point.y, point.x[alone]]),
-            sp.vstack([self.A, weight * self.P[alone]], format="csc")[:, auxiliary].T,
-            weight * (self.c + self.P @ x)[auxiliary],
-            self.cones,
-            unit if with_penalty else max(unit, float(abs(point.y).max())),
-        )
-        y, x[alone] = np.split(both, [len(self.b)])
-        coefficients = weight * (self.c + self.P @ x) + y @ self.A
-        constant = weight * (self.d - x @ (self.P @ x) / 2) - self.b @ y
-        constant -= abs(coefficients[auxiliary]) @ np.maximum(abs(point.x[auxiliary]), 1)
+        c, P, d = (self.c, self.P, self.d) if with_penalty else (0 * self.c, 0 * self.P, 0.0)
+        size = unit if with_penalty else max(unit, float(abs(point.y).max()))
+        (x, y), proved = self._repaired(point, c, P, size)
+        coefficients = c + P @ x + y @ self.A
+        constant = d - x @ (P @ x) / 2 - self.b @ y
+        # What is left of the auxiliary variables' coefficients is charged at the solver's x.
+        constant -= abs(coefficients[self.width :]) @ np.maximum(abs(point.x[self.width :]), 1)
         slopes = {v: coefficients[self._columns[v]] * inverse(s.unit) for v, s in self.own.items()}
         gains = y @ self._loosening
         prices = [
@@ -127,6 +120,11 @@ class ConeForm:
         ]
         leaning = abs(y) @ (self._loosening != 0)
         reliance = [float(leaning[span].sum()) for span in self._spans]
+        # Where a user's variable runs off to infinity, huge multipliers cancel, and what rounding
+        # leaves of them is no longer small.
+        worth = unit + abs(constant) + abs(coefficients[: self.width]).sum()
+        if len(self.scales) > len(self.own) and abs(y).max() > _DWARFING * worth:
+            proved = False
         return Plane(float(constant), slopes, prices, reliance, proved)
 
     def ranges(self, power: float) -> Floats:
@@ -145,6 +143,22 @@ class ConeForm:
             shares = (entries.T * inverse(sizes * (sizes > 1))).max(axis=1).toarray().ravel()
             ranges[self.width :] = inverse(shares).clip(1, most)[self.width :]
         return ranges
+
+    def _repaired(self, point: ConePoint, c: Floats, P: Any, unit: float) -> tuple[ConePoint, bool]:
+        """A point near a solver's at which the auxiliary coefficients vanish, if one is found."""
+        # x₀ is corrected too where P is diagonal. Elsewhere that would be dear.
+        diagonal, auxiliary = np.flatnonzero(np.diff(self.P.indptr) == 1), slice(self.width, None)
+        x = point.x.copy()
+        x[diagonal] = 0
+        y_and_x, found = repaired(
+            np.concatenate([point.y, point.x[diagonal]]),
+            sp.vstack([self.A, P[diagonal]], format="csc")[:, auxiliary].T,
+            (c + P @ x)[auxiliary],
+            self.cones,
+            unit,
+        )
+        y, x[diagonal] = np.split(y_and_x, [len(self.b)])
+        return ConePoint(x, y), found
 
     def _compile(self, probes: Probes) -> None:
         """Have CVXPY canonicalise a scaled copy, in new variables.

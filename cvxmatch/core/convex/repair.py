@@ -18,7 +18,8 @@ from .cones import Cone
 
 # An equation holds when what is left of it is under this share of its terms.
 _ROUNDING = 1e-13
-_ROUNDS, _ROUNDS_WITH_NOISE = 20, 4
+_ROUNDS = 20
+_DROP_NOISE_AT_ROUND = 4
 
 
 def repaired(
@@ -41,7 +42,7 @@ def repaired(
         residual, terms = constant + matrix @ v, abs(constant) + magnitudes @ abs(v)
         if (abs(residual) <= _ROUNDING * terms + 1e-290).all():
             return v, True
-        if count == _ROUNDS_WITH_NOISE:
+        if count == _DROP_NOISE_AT_ROUND:
             v = _without_noise(v, (constant != 0) @ magnitudes > 0, cones, unit)
         else:
             moved = v - _least_change(
@@ -68,7 +69,10 @@ def _without_noise(v: Floats, has_cost: Any, cones: Sequence[Cone], unit: float)
 def _least_change(
     v: Floats, relative: Any, matrix: Any, residual: Floats, cones: Sequence[Cone]
 ) -> Floats:
-    """The change that removes a residual, with each multiplier's measured by its own size."""
+    """The least change that removes a residual, with each multiplier measured by its own size.
+
+    It solves the regularised KKT system of that least-norm problem.
+    """
     matrix = relative @ matrix
     influence = abs(matrix).max(axis=0).toarray().ravel()
     sizes = 1 / np.where(influence, influence, np.inf)

@@ -8,7 +8,7 @@ the size that x takes at a few typical points.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,8 +37,10 @@ class Scale:
         unit: A typical move of each entry; zero for an entry that is always at its centre.
         total: What the entries always sum to, if that is known.
         range: How many units each entry can move, where a few can move far more than the rest.
-        limits: For a user's variable, the least and most that count as a unit when it is judged.
-            Between them, each entry's own size does.
+        limits: When a user's variable is judged, an entry's unit is its absolute value, clipped to
+            this interval.
+        loadings: For variables that cannot move independently, their rows of a square root of
+            their joint correlation matrix.
     """
 
     centre: Floats
@@ -46,6 +48,7 @@ class Scale:
     total: float | None = None
     range: Floats | float = 1.0
     limits: tuple[float, float] = (0.0, math.inf)
+    loadings: Floats | None = None
 
     def move(self, direction: Floats) -> Floats:
         """So many units in each entry, less whatever would change the total."""
@@ -62,10 +65,18 @@ def random_moves(scales: Mapping[Any, Scale], count: int) -> list[dict[Any, Floa
         draws = rng.uniform(-0.5, 0.5, shape)
         return np.asarray(draws + np.copysign(0.5, draws))
 
-    return [{v: s.move(direction(v.shape)) for v, s in scales.items()} for _ in range(count)]
+    def move() -> dict[Any, Floats]:
+        tied = [scale.loadings for scale in scales.values() if scale.loadings is not None]
+        common = direction(tied[0].shape[1:]) if tied else np.zeros(0)
+        return {
+            v: scale.move(direction(v.shape) if scale.loadings is None else scale.loadings @ common)
+            for v, scale in scales.items()
+        }
+
+    return [move() for _ in range(count)]
 
 
-def largest(values: Sequence[Any]) -> Floats:
+def largest(values: Iterable[Any]) -> Floats:
     """The largest finite magnitude of each entry, over some values of one expression."""
     stacked = abs(np.array([dense(value) for value in values]))
     return np.asarray(np.where(np.isfinite(stacked), stacked, 0).max(axis=0))
@@ -124,12 +135,14 @@ def inferred_scales(declarations: Declarations, known: Mapping[Any, Scale]) -> d
     """
     scales = dict(known)
     while any(variable not in scales for variable in declarations.variables):
-        # A hinge may be flat as far as the usual probes go, so longer ones come next.
-        tries = (
-            _beside_known(declarations, scales, *how)
-            for how in ((0.5, True), (100, True), (0.5, False))
+        found = (
+            _beside_known(declarations, scales, step=0.5, varying=True)
+            # A hinge may be flat as far as the usual probes go.
+            or _beside_known(declarations, scales, step=100, varying=True)
+            or _beside_known(declarations, scales, step=0.5, varying=False)
+            or _balancing(declarations, scales)
         )
-        if not (found := next(filter(None, tries), None) or _balancing(declarations, scales)):
+        if not found:
             break
         scales |= found
     others = (variable for variable in declarations.variables if variable not in scales)
@@ -139,6 +152,7 @@ def inferred_scales(declarations: Declarations, known: Mapping[Any, Scale]) -> d
 def _beside_known(
     declarations: Declarations, known: Mapping[Any, Scale], step: float, varying: bool
 ) -> dict[Any, Scale]:
+    """Scales from what each variable is added to: from how that varies, or else from its size."""
     probes, found = Probes(declarations, known, step), dict[Any, list[tuple[Floats, ...]]]()
     for node, variable in _sums(declarations, known):
         own = sum(term for term in node.args if any(v is variable for v in leaves(term)))
@@ -148,10 +162,8 @@ def _beside_known(
             slope = dense(evaluate(own, at_one)) - dense(evaluate(own, at_zero))
         reach = probes.spread(node) / (2 * step) if varying else probes.size(node)
         if cp.Expression.cast(own).is_affine() and reach.any() and slope.any():
-            units, shifts = (
-                _positive(reach) / abs(slope).max(),
-                -probes.centre(node) * slope * varying,
-            )
+            units = _positive(reach) / abs(slope).max()
+            shifts = -probes.centre(node) * slope if varying else np.zeros(node.shape)
             finest, ones = units.min(), np.ones(variable.shape)
             if node.shape != variable.shape:
                 units, shifts = units.max() * ones, shifts.mean() * ones
@@ -169,7 +181,7 @@ def _beside_known(
 
 
 def _balancing(declarations: Declarations, known: Mapping[Any, Scale]) -> dict[Any, Scale]:
-    """For a variable inside an atom, as in `sqrt(t) >= mean`, the size at which a sum turns."""
+    """For a variable inside an atom, as in `sqrt(t) >= mean`, where the sum changes sign."""
     centre, sizes = Probes(declarations, known).points[0], 10.0 ** np.arange(-40, 41)
     for node, variable in _sums(declarations, known):
         points = (centre | {variable: np.full(variable.shape, size)} for size in sizes)
@@ -199,16 +211,16 @@ def rescaled(node: Any, stand_ins: Mapping[Any, Any], probes: Probes, cap: float
     if node.is_atom_affine():
         return node.copy(args)
     x, sizes = args[0], _positive(probes.size(node.args[0]))
-    size, cap = float(sizes.max()), cap or math.inf
+    size, positive_cap = float(sizes.max()), cap if cap > 0 else math.inf
     if isinstance(node, cp.Power):
         # CVXPY's usual cones are for the nearest simple fraction, which may be another function.
         power = float(node.p.value)
         simple = float(node.p_used) == power and type(node) is not cp.Power
-        sizes = np.minimum(sizes, cap ** (1 / power)) if power > 1 else sizes
+        sizes = np.minimum(sizes, positive_cap ** (1 / power)) if power > 1 else sizes
         return cp.multiply(sizes**power, cp.power(x / sizes, node.p.value, node.max_denom, simple))
     if isinstance(node, cp.quad_over_lin):
         below = float(_positive(probes.size(node.args[1])).max())
-        size = min(size, math.sqrt(cap * below / x.size))
+        size = min(size, math.sqrt(positive_cap * below / x.size))
         below /= math.sqrt(x.size)
         return size**2 / below * node.copy([x / size, args[1] / below])
     if isinstance(node, cp.QuadForm):
@@ -230,7 +242,10 @@ def rescaled(node: Any, stand_ins: Mapping[Any, Any], probes: Probes, cap: float
     if isinstance(node, cp.maximum | cp.minimum):
         spreads = np.array([np.broadcast_to(probes.spread(a), node.shape) for a in node.args])
         sizes = np.where(spreads > 0, spreads, np.inf).min(axis=0)
-        shift, sizes = probes.centre(node), _positive(np.nan_to_num(sizes, posinf=0))
+        shift, sizes = (
+            np.minimum(probes.centre(node), cap),
+            _positive(np.nan_to_num(sizes, posinf=0)),
+        )
         return signed(
             cp.multiply(sizes, node.copy([(a - shift) / sizes for a in args])) + shift, node
         )
@@ -249,9 +264,9 @@ def _cap_of(part: Any, whole: Any, cap: float) -> float:
     for other in whole.args:
         if not other.variables():
             cap -= float(dense(other.value).min())
-        elif not other.is_nonneg():
+        elif not other.is_nonneg() and (other is not part or isinstance(whole, Sum)):
             return math.inf
-    return cap if cap > 0 else math.inf
+    return cap
 
 
 def _positive(sizes: Any) -> Floats:

@@ -8,18 +8,20 @@ moves that help are counted, so a steep part of a constraint cannot excuse a gen
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.add_expr import AddExpression
 
 from ..arrays import Floats
 from .declarations import Requirement
-from .expressions import Values, apply, dense, evaluate
+from .expressions import Values, dense, evaluate
 from .form import ConeForm
-from .scaling import Scale, largest, random_moves
+from .neighbourhood import Neighbourhood
+from .scaling import Scale, largest
 
 _STEPS = (1e-9, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 1e-1, 1.0)
 _ROUNDING = 1e-14
@@ -33,12 +35,14 @@ class Violations:
         misses: For each requirement, by how much each entry misses, in its own units.
         worst: Each requirement's name, with its violation.
         penalty: The value of the penalty.
-        penalty_scales: How much each term of that changes when the variables move 0.1 units.
+        penalty_size: That value, but no more than a move of one unit could take off it.
+        penalty_scales: How much each term of the penalty changes with a move of 0.1 units.
     """
 
     misses: Sequence[Floats]
     worst: Sequence[tuple[str, float]]
     penalty: float
+    penalty_size: float
     penalty_scales: Sequence[float]
 
 
@@ -49,105 +53,97 @@ def violations(form: ConeForm, values: Values, units: Values | None = None) -> V
     Args:
         units: For any of the problem's own variables, the units to use in place of the form's.
     """
-    point, as_given, scales = dict(values), dict(values), {}
-    for variable in form.declarations.variables:
+    declarations = form.declarations
+    point, priced, scales = dict(values), dict(values), {}
+    for variable in declarations.variables:
         value, scale = values[variable], form.scales[variable]
         unit = (units or {}).get(variable, scale.unit)
         if variable not in form.own:
             unit = np.clip(abs(value), *scale.limits)
-        scales[variable] = Scale(scale.centre, unit, scale.total)
-        # The total is judged elsewhere. A hair's miss of it must not count twice, times an offset.
+        scales[variable] = replace(scale, unit=unit)
+        # The total is judged elsewhere, and a large offset would magnify its error here. So that
+        # is taken out; but out of the penalty, which the user reads, only if it is rounding.
         if scale.total and (excess := abs(value.sum() / scale.total - 1)) < 1e-3:
             point[variable] = value * (scale.total / value.sum())
-            as_given[variable] = point[variable] if excess < 1e-9 else value
-    moves = random_moves(scales, 3)
-    # Random moves of many rows cancel in a sum. The way back to the centre does not.
-    moves.append({v: s.move(np.sign(s.centre - point[v])) for v, s in scales.items()})
-    near = _Neighbourhood(point, moves, form.declarations.floors)
+            priced[variable] = point[variable] if excess < 1e-9 else value
+    near = Neighbourhood(point, _no_steeper_than_own(form, point, scales), declarations.floors)
 
-    requirements, penalty = form.declarations.requirements, form.declarations.penalty
-    judged = [near.judge(one) for one in requirements]
-    value = float(dense(evaluate(penalty, as_given, form.declarations.floors)))
-    terms = penalty.args if isinstance(penalty, AddExpression) else [penalty]
+    judged = [_judge(one, near) for one in declarations.requirements]
+    penalty = float(dense(evaluate(declarations.penalty, priced, declarations.floors)))
+    terms = list(_summands(declarations.penalty))
     return Violations(
         misses=[miss for miss, _ in judged],
-        worst=[(one.name, worst) for one, (_, worst) in zip(requirements, judged, strict=True)],
-        penalty=math.inf if math.isnan(value) else value,
-        penalty_scales=[float(largest(near.changes(term, 0.1)).max()) for term in terms],
+        worst=[
+            (one.name, violation)
+            for one, (_, violation) in zip(declarations.requirements, judged, strict=True)
+        ],
+        penalty=math.inf if math.isnan(penalty) else penalty,
+        penalty_size=min(abs(penalty), sum(float(near.reduction(term, 1.0)) for term in terms)),
+        penalty_scales=[_steepness(term, near) for term in terms],
     )
 
 
-class _Neighbourhood:
-    """The values of expressions at a point, and at moves from it."""
+def _judge(one: Requirement, near: Neighbourhood) -> tuple[Floats, float]:
+    """A requirement's miss in each entry, and its violation."""
+    value = near.value(one.expression)
+    terms = one.expression.args if isinstance(one.expression, AddExpression) else ()
+    rounding = _ROUNDING * sum(largest([near.value(term)]) for term in terms)
+    miss = (abs(value) if one.is_equality else value) - rounding
+    miss = np.where(np.isnan(miss), math.inf, np.maximum(miss, 0))
+    # Try longer steps until one removes the miss, and then interpolate.
+    violation, unresolved, previous_step = 0.0, miss > 0, 0.0
+    for step in _STEPS:
+        if not unresolved.any():
+            break
+        reduction = near.reduction(one.expression, step)
+        removed = unresolved & ((reduction >= miss) | (step == _STEPS[-1]))
+        if removed.any():
+            violation = max(previous_step, float((step * miss / reduction)[removed].max()))
+        unresolved, previous_step = unresolved & ~removed, step
+    return miss, violation
 
-    def __init__(self, point: Values, moves: Sequence[Values], floors: Values) -> None:
-        self._point, self._moves, self._floors = point, moves, floors
-        self._values: dict[Any, Any] = {}
-        self._slopes: dict[Any, list[Floats]] = {}
 
-    def judge(self, one: Requirement) -> tuple[Floats, float]:
-        """A requirement's miss in each entry, and its violation."""
-        value = self._value(one.expression)
-        sides = (
-            sum(largest([self._value(side)]) for side in one.expression.args)
-            if isinstance(one.expression, AddExpression)
-            else 0
-        )
-        miss = (abs(value) if one.is_equality else value) - _ROUNDING * sides
-        miss = np.where(np.isnan(miss), math.inf, np.maximum(miss, 0))
-        violation, left, shorter = 0.0, miss > 0, 0.0
-        for step in _STEPS:
-            if not left.any():
-                break
-            fall = np.nan_to_num(value - self._least(one.expression, step, 1), posinf=0).clip(0)
-            removed = left & ((fall >= miss) | (step == _STEPS[-1]))
-            if removed.any():
-                violation = max(shorter, float((step * miss / fall)[removed].max()))
-            left, shorter = left & ~removed, step
-        return miss, violation
+def _steepness(term: Any, near: Neighbourhood) -> float:
+    """A term's change with a small move; zero if that is only rounding, as it is for the total."""
+    change = float(near.change(term, 0.1))
+    return change if change > _ROUNDING * abs(near.value(term)) else 0.0
 
-    def changes(self, expression: Any, step: float) -> list[Floats]:
-        """How an expression changes with a step along each move, either way."""
-        variables, value, changes = expression.variables(), self._value(expression), []
-        for move, length in ((move, sign * step) for move in self._moves for sign in (1, -1)):
-            moved = {v: self._point[v] + length * move[v] for v in variables}
-            changes.append(dense(evaluate(expression, moved, self._floors)) - value)
-        return changes
 
-    def _value(self, expression: Any) -> Floats:
-        return np.asarray(dense(evaluate(expression, self._point, self._floors, self._values)))
-
-    def _least(self, node: Any, step: float, sign: int) -> Any:
-        """About the least that sign × an expression can be made, by moves of a step."""
-        if not node.variables():
-            return evaluate(node, {})
-        if node.is_affine():
-            least = self._value(node) - sign * step * largest(self._slopes_of(node))
-        else:
-            # An atom that is not monotone in an argument, which is then affine, has it tried
-            # along each move and drawn toward zero.
-            choices = []
-            for place, arg in enumerate(node.args):
-                if node.is_incr(place) or node.is_decr(place) or not arg.variables():
-                    moved = self._least(arg, step, sign if node.is_incr(place) else -sign)
-                    if arg.variables() and not node.is_atom_affine():  # It is monotone on one side.
-                        moved = np.clip(
-                            moved, 0 if arg.is_nonneg() else None, 0 if arg.is_nonpos() else np.inf
-                        )
-                    choices.append([moved])
-                else:
-                    value, slopes = self._value(arg), self._slopes_of(arg)
-                    shrunk = np.sign(value) * np.maximum(abs(value) - step * largest(slopes), 0)
-                    choices.append([value, shrunk, *(value + step * slope for slope in slopes)])
-            tries = [
-                [some[k % len(some)] for some in choices] for k in range(max(map(len, choices)))
-            ]
-            least = sign * np.fmin.reduce(
-                [sign * dense(apply(node, args, self._floors)) for args in tries]
+def _no_steeper_than_own(
+    form: ConeForm, point: Values, scales: dict[Any, Scale]
+) -> dict[Any, Scale]:
+    """Shrink each user's unit until it moves no constraint much more than the problem's own do."""
+    users = [variable for variable in scales if variable not in form.own]
+    if not users:
+        return scales
+    near, shrunk = Neighbourhood(point, scales, form.declarations.floors), dict(scales)
+    for one in form.declarations.requirements:
+        shared = [variable for variable in one.expression.variables() if variable not in form.own]
+        if not shared or not (own := near.change(one.expression, 1.0, only=form.own)).any():
+            continue
+        for variable in shared:
+            step = np.ones(own.shape)
+            for shorter in 0.1 ** np.arange(15):
+                too_far = near.change(one.expression, shorter, only={variable}) > 10 * own
+                if not (too_far := too_far & (own > 0)).any():
+                    break
+                step[too_far] = shorter / 10
+            unit = scales[variable].unit * (step if step.shape == variable.shape else step.max())
+            shrunk[variable] = replace(
+                shrunk[variable], unit=np.minimum(shrunk[variable].unit, unit)
             )
-        return least
+    return shrunk
 
-    def _slopes_of(self, affine: Any) -> list[Floats]:
-        if affine not in self._slopes:
-            self._slopes[affine] = self.changes(affine, 1.0)
-        return self._slopes[affine]
+
+def _summands(node: Any) -> Iterator[Any]:
+    """The terms of a sum, however it is bracketed, stacked or multiplied by constants."""
+    if isinstance(node, AddExpression):
+        for arg in node.args:
+            yield from _summands(arg)
+    elif node.is_affine() or not node.is_atom_affine():
+        yield node
+    else:
+        zeros = [cp.Constant(np.zeros(arg.shape)) if arg.variables() else arg for arg in node.args]
+        for place, arg in enumerate(node.args):
+            for part in _summands(arg) if arg.variables() else ():
+                yield node.copy([*zeros[:place], zeros[place] + part, *zeros[place + 1 :]])

@@ -11,7 +11,7 @@ import cvxpy as cp
 import numpy as np
 
 from ...core import checks
-from ...core.arrays import Floats
+from ...core.arrays import Floats, spans
 from ...core.blocks import add_each
 from ...core.convex.declarations import Declarations
 from ...core.convex.expressions import dense, evaluate, leaves, split_zeros, substitute, value_of
@@ -23,7 +23,8 @@ from ...tables.groups import Group, GroupMean
 from ...tables.table import Table
 from ...tables.term import columns_of
 from ..certificate import Judgement
-from ..design.design import Weighted
+from ..design.blocks import Block
+from ..design.design import Design, Weighted
 from ..design.tables import TablePair
 from ..formulation import formulate
 from ..program import Program
@@ -39,7 +40,7 @@ def declared_terms(declarations: Declarations) -> list[FittedTerm]:
 def places(program: Program, declarations: Declarations) -> dict[Any, slice | None]:
     """The statistics that each variable stands for. Its mean must be affine in this problem too."""
     design, found = program.design, dict[Any, slice | None]()
-    spans = dict(zip(design.terms, design.spans, strict=True))
+    span_of = dict(zip(design.terms, design.spans, strict=True))
     for variable in declarations.variables:
         if isinstance(variable, Weights):
             if variable.size != design.table.length:
@@ -48,7 +49,7 @@ def places(program: Program, declarations: Declarations) -> dict[Any, slice | No
                 )
             found[variable] = None
         elif isinstance(variable, Statistic):
-            term, found[variable] = variable.term, spans[variable.term]
+            term, found[variable] = variable.term, span_of[variable.term]
             if term.is_mean and not program.total_is_fixed:
                 raise InputError(
                     f"With total='free', the mean of {term.name} is a ratio of two weighted sums, "
@@ -67,13 +68,16 @@ def places(program: Program, declarations: Declarations) -> dict[Any, slice | No
 def with_form(program: Program, declarations: Declarations) -> Program:
     """The program with its declarations in conic form, at the parameters' present values."""
     design, scales, placed = program.design, {}, places(program, declarations)
+    loadings = _loadings(design, {v: s for v, s in placed.items() if s and v.term.is_mean})
     for variable, span in placed.items():
         if span is None:
             base = design.table.spread(program.normalisation.total * design.rows.masses)
             total = program.normalisation.total if program.hard[0] else None
             scales[variable] = Scale(base, base, total, design.table.spread(program.ranges - 1) + 1)
         elif variable.term.is_mean:
-            scales[variable] = Scale(design.base_sums[span], np.ones(variable.size))
+            scales[variable] = Scale(
+                design.base_sums[span], np.ones(variable.size), loadings=loadings.get(variable)
+            )
         else:
             base = design.base_sums[span]
             most = program.scale[span] if program.exact[span].all() else base.mean()
@@ -82,6 +86,23 @@ def with_form(program: Program, declarations: Declarations) -> Program:
             )
             scales[variable] = Scale(base, base, 1.0 if program.hard[0] else None, ranges)
     return replace(program, form=ConeForm(declarations.frozen(), scales), places=placed)
+
+
+def _loadings(design: Design, means: dict[Any, slice]) -> dict[Any, Floats]:
+    """How means move together. Two that are nearly collinear have a difference that hardly can."""
+    if sum(variable.size for variable in means) < 2:
+        return {}
+    terms = [design.spans.index(span) for span in means.values()]
+
+    def covariance(block: Block) -> Floats:
+        values = np.vstack([block.parts[term] for term in terms])
+        return np.asarray((values * block.masses) @ values.T)
+
+    matrix = design.blocks.reduce(covariance)
+    # A constant column is given a unit of its own.
+    variances, axes = np.linalg.eigh(matrix + np.diag(matrix.diagonal() == 0))
+    root = (axes * np.sqrt(variances.clip(0))) @ axes.T
+    return dict(zip(means, (root[s] for s in spans(v.size for v in means)), strict=True))
 
 
 def distance_penalty(function: Callable[..., Any], program: Program, weights: Weights) -> Any:
