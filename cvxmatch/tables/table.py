@@ -49,7 +49,7 @@ class Table:
         self.weights: Floats | None = None
         if weights is not None:
             self.weights = checks.masses(option, self.values(weights, option), self.length).copy()
-            if not self.weights.all():
+            if self.weights.min() == 0:
                 self.kept, self._columns = np.flatnonzero(self.weights), {}
                 self.weights = self.weights[self.kept]
 

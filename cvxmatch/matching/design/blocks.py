@@ -226,10 +226,10 @@ class PackedBlock(Block):
         (first, code), *others = zip(tables, (one.code for one in self.packs), strict=True)
 
         def fill(some: slice) -> None:
-            # Codes are always in range, and "clip" is the mode that checks least.
-            part = first.take(code[some], out=result[some], mode="clip")
+            # Codes are always in range, and "wrap" is the mode that checks them fastest.
+            part = first.take(code[some], out=result[some], mode="wrap")
             for table, other in others:
-                join(part, table.take(other[some], mode="clip"), out=part)
+                join(part, table.take(other[some], mode="wrap"), out=part)
 
         by_stretches(fill, self.n)
         return result
@@ -261,7 +261,7 @@ class Cells:
         """From a value for each cell, one for each observation."""
         table = np.zeros(self._size)
         table[self._present] = values
-        return table.take(self._code, mode="clip")
+        return table.take(self._code, mode="wrap")
 
     def first_row(self, cell: int) -> int:
         """The position of a cell's first observation."""
@@ -273,8 +273,10 @@ class Cells:
         for some in stretches(len(values)):
             code = self._code[some]
             found = values[some] if base is None else values[some] / base[some]
-            errors = table.take(code, mode="clip")
-            errors -= found
+            known = table.take(code, mode="wrap")
+            if base is None and (known == found).all():
+                continue
+            errors = np.subtract(known, found, out=known)
             if math.isnan(squares := errors @ errors):  # Some cells are met for the first time.
                 new = np.flatnonzero(np.isnan(errors))
                 table[code[new]] = found[new]
