@@ -44,7 +44,7 @@ LIMITS = {
     "cm.match(x, x, bins=10**9)": "100,000",
     "cm.Bins(0, 10**9)": "100,000",
     "cm.Components(1, bins=10**9)": "100,000",
-    "cm.match(coins, coins[:99], method='cvxpy')": "12,000,000. Use method='newton'",
+    "cm.match(coins, coins[:99], method='cvxpy')": '12,000,000. To use one that can, give method="newton"',
     "(p := cm.Matching(x, x, bins=5000)).subject_to(p.mean(0) <= 1).solve('reduced')": (
         "1,000). Use method='cvxpy'"
     ),

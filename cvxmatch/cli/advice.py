@@ -1,32 +1,26 @@
-"""The library's advice, reworded for someone who has options and not arguments."""
+"""The library's advice, spelt for someone who has flags and not arguments."""
 
-import re
+import shlex
 
-_OPTIONS = "method|solver|bins|tol|damping|strength|bandwidth|epsilon|total|distance"
-_REWORDINGS = {
-    r"(?<!\w)'[^'\n]*'": r"\g<0>",  # A quoted name or label is the user's, and stays as it is.
-    r" \(see \.remedy\)": "",
-    r"within=(\S+) on (?:every hard term|'[^']*'(?:, '[^']*')*)": r"--within \1",
-    r"bounds=\(([^,]+), ([^)]+)\)": r"--bounds \1,\2",
-    r"\bmax_iter=": "--max-iter ",
-    r"\bmax_iter\b": "--max-iter",
-    rf"\b({_OPTIONS})='(\w+)'": r"--\1 \2",
-    rf"\b({_OPTIONS})=([-\d])": r"--\1 \2",
-    rf"\b({_OPTIONS})=": r"--\1",
-    r"\b([Gg]ive) a strength\b": r"\1 --strength",
-    r"\bexplicit edges\b": "--edges",
-}
+from ..core.errors import Advice
 
 
-def reworded(message: str) -> str:
-    """A message with options in place of Python's arguments.
+def as_flags(advice: Advice) -> str:
+    """What to add to the command line.
 
-    >>> reworded("Use method='newton', or bounds=(0.2, None), on 'bins=3'.")
-    "Use --method newton, or --bounds 0.2,None, on 'bins=3'."
+    >>> as_flags(Advice("", "bounds", (0.2, None))), as_flags(Advice("", "within", 0.1, ("a b",)))
+    ('--bounds 0.2,none', "--within 'a b=0.1'")
     """
+    flag, value = "--" + advice.option.replace("_", "-"), _spelt(advice.value)
+    values = [f"{column}={value}" for column in advice.columns] or [value]
+    return " ".join(f"{flag} {shlex.quote(one)}" for one in values)
 
-    def reword(found: re.Match[str]) -> str:
-        rules = ((re.fullmatch(old, found[0]), new) for old, new in _REWORDINGS.items())
-        return next(rule.expand(new) for rule, new in rules if rule)
 
-    return re.sub("|".join(_REWORDINGS), reword, message)
+def _spelt(value: object) -> str:
+    if isinstance(value, tuple | list):
+        # The items of a list are quoted as in a CSV file.
+        items = (_spelt(item).replace('"', '""') for item in value)
+        return ",".join(f'"{item}"' if {",", '"'} & set(item) else item for item in items)
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return "none" if value is None else str(value)

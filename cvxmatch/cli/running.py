@@ -12,7 +12,7 @@ from typer.core import TyperCommand
 
 from ..core.errors import ConvergenceError, CvxmatchError, InfeasibleError, InputError
 from . import options
-from .advice import reworded
+from .advice import as_flags
 from .console import complain, out
 
 # Scripts rely on this format: see "Results as JSON" in docs/command-line.md.
@@ -69,7 +69,7 @@ def _fail(error: BaseException, as_json: bool) -> NoReturn:
     if as_json:
         conflict, remedies = (getattr(error, name, ()) for name in ("conflict", "remedies"))
         ways = [
-            {"option": reworded(way.words), "within": way.within, "bounds": way.bounds}
+            {"option": as_flags(way.advice), "within": way.within, "bounds": way.bounds}
             for way in remedies
         ]
         failure = {"kind": kind, "message": message, "conflict": conflict, "remedies": ways}
@@ -87,11 +87,11 @@ def _diagnosis(error: BaseException) -> tuple[str, str]:
         return "memory", "Out of memory. Use fewer rows, columns or bins."
     if isinstance(error, OSError):
         return "input", f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."
+    if not isinstance(error, CvxmatchError):
+        raise error
     kinds = {InputError: "input", InfeasibleError: "infeasible", ConvergenceError: "not_converged"}
-    for known, kind in (*kinds.items(), (CvxmatchError, "not_verified")):
-        if isinstance(error, known):
-            return kind, reworded(str(error))
-    raise error
+    kind = next((kinds[known] for known in kinds if isinstance(error, known)), "not_verified")
+    return kind, " ".join([error.cause, *(one.sentence(as_flags) for one in error.advice)])
 
 
 def _print(result: Result) -> None:

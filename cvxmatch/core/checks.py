@@ -30,7 +30,7 @@ def count(name: str, value: object, least: int = 1, most: float = math.inf) -> i
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     if int(value) > most:
-        raise InputError(f"{name}={value} is past the limit of {most:,}.")
+        raise InputError(f"{name} is {value:,}, which is past the limit of {most:,}.")
     return int(value)
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from . import checks
 from .certificate import TOL
-from .errors import ConvergenceError, InputError
+from .errors import Advice, ConvergenceError, InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -90,9 +90,23 @@ class Control:
         columns = ["iteration", "objective", "lower_bound", "violation", "seconds"]
         return pd.DataFrame(self.iterations, columns=columns)
 
-    def failure(self, method: str, reason: str, last: Any) -> ConvergenceError:
-        """The error for a run that ends with neither an answer nor a proof that there is none."""
-        what = "did not converge"
-        if self.out_of_time:
+    def failure(
+        self, method: str, reason: str, last: Any, fastest: Sequence[str] = ()
+    ) -> ConvergenceError:
+        """The error for a run that ends with neither an answer nor a proof that there is none.
+
+        Args:
+            fastest: The methods that accept the problem, with the fastest first.
+        """
+        what, advice = "did not converge", []
+        if self.out_of_time and self.time_limit:
             what += f" within the time limit of {self.time_limit:g} s"
-        return ConvergenceError(f"The method {method!r} {what}. {reason}", self.history(), last)
+            advice.append(
+                Advice("To let it take longer", "time_limit", max(10 * self.time_limit, 60))
+            )
+        elif self.max_iter is not None:
+            advice.append(Advice("To let it go on", "max_iter", max(10 * self.max_iter, 10_000)))
+        elif fastest and method != fastest[0]:
+            advice.append(Advice("To use the method that fails least", "method", fastest[0]))
+        cause = f"The method {method!r} {what}. {reason}".rstrip()
+        return ConvergenceError(cause, self.history(), last, advice=advice)

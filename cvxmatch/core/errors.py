@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import difflib
-from collections.abc import Iterable, Sequence
+import json
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +12,49 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass(frozen=True)
+class Advice:
+    """A way out of an error: an option and its value, which the command spells as a flag.
+
+    Attributes:
+        purpose: What it is for, as the start of a sentence.
+        columns: If the option is for some terms and not for the problem, the columns of those.
+        words: How to write it in Python, if that is not `option=value`.
+
+    >>> print(Advice("To match among the rows that have a value", "missing", "ignore"))
+    To match among the rows that have a value, give missing="ignore".
+    """
+
+    purpose: str
+    option: str
+    value: Any = None
+    columns: tuple[Hashable, ...] = ()
+    words: str = ""
+
+    def in_python(self) -> str:
+        """The argument to give."""
+        value = self.value
+        spelt = json.dumps(value, ensure_ascii=False) if isinstance(value, str) else repr(value)
+        return self.words or f"{self.option}={spelt}"
+
+    def sentence(self, spell: Callable[[Advice], str] = in_python) -> str:
+        """The advice, with its option as a function spells it."""
+        return f"{self.purpose}, give {spell(self)}."
+
+    __str__ = sentence
+
+
 class CvxmatchError(Exception):
-    """The base of every error that cvxmatch raises."""
+    """The base of every error that cvxmatch raises. Its message is its cause and then its advice.
+
+    Attributes:
+        cause: What is wrong.
+        advice: The ways out, each with its `option` and `value`.
+    """
+
+    def __init__(self, cause: str, *, advice: Iterable[Advice] = ()) -> None:
+        self.cause, self.advice = cause, tuple(advice)
+        super().__init__(" ".join([cause, *map(str, self.advice)]))
 
 
 class InputError(CvxmatchError, ValueError):
@@ -24,18 +66,25 @@ class Remedy:
     """A change that has been seen to make an infeasible problem solve.
 
     Attributes:
+        advice: The change.
         problem: The changed problem.
-        within: The band that it gives to terms, if that is the change.
-        bounds: Its wider bounds, if that is the change.
     """
 
-    words: str
+    advice: Advice
     problem: Any
-    within: float | None = None
-    bounds: tuple[float | None, float | None] | None = None
+
+    @property
+    def within(self) -> float | None:
+        """The band that it gives to terms, if that is the change."""
+        return self.advice.value if self.advice.option == "within" else None
+
+    @property
+    def bounds(self) -> tuple[float | None, float | None] | None:
+        """Its wider bounds, if that is the change."""
+        return self.advice.value if self.advice.option == "bounds" else None
 
     def __repr__(self) -> str:
-        return self.words
+        return self.advice.in_python()
 
 
 class InfeasibleError(CvxmatchError):
@@ -50,12 +99,14 @@ class InfeasibleError(CvxmatchError):
 
     def __init__(
         self,
-        message: str,
+        cause: str,
         conflict: Sequence[str] = (),
         proof: Any = None,
         remedies: Sequence[Remedy] = (),
+        *,
+        advice: Iterable[Advice] = (),
     ) -> None:
-        super().__init__(message)
+        super().__init__(cause, advice=[*(remedy.advice for remedy in remedies), *advice])
         self.conflict = tuple(conflict)
         self.proof = proof
         self.remedies = tuple(remedies)
@@ -74,8 +125,15 @@ class ConvergenceError(CvxmatchError):
         last: The uncertified answer at which it stopped, if it had one.
     """
 
-    def __init__(self, message: str, history: pd.DataFrame | None = None, last: Any = None) -> None:
-        super().__init__(message)
+    def __init__(
+        self,
+        cause: str,
+        history: pd.DataFrame | None = None,
+        last: Any = None,
+        *,
+        advice: Iterable[Advice] = (),
+    ) -> None:
+        super().__init__(cause, advice=advice)
         self.history = history
         self.last = last
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from . import checks
 from .arrays import Floats
 from .control import Control
-from .errors import InputError
+from .errors import Advice, InputError
 
 if TYPE_CHECKING:
     from .convex.form import ConePoint
@@ -72,6 +72,6 @@ def run(
     checks.no_other([*options, *conic], taken, f"The method {name!r}")
     if obstacle := method.obstacle(program):
         others = applicable(registry, program)
-        advice = f" Use method={others[0]!r}." if others else ""
-        raise InputError(f"The method {name!r} cannot handle {obstacle}.{advice}")
+        advice = [Advice("To use one that can", "method", other) for other in others[:1]]
+        raise InputError(f"The method {name!r} cannot handle {obstacle}.", advice=advice)
     return method.run(program, control, **options)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..core import checks
 from ..core.arrays import Floats
-from ..core.errors import InputError
+from ..core.errors import Advice, InputError
 from ..tables.matrices import Columns
 from . import bandwidth as bandwidths
 from . import touchstones
@@ -24,6 +24,7 @@ Bandwidth: TypeAlias = ArrayLike | Literal["auto"]
 # The solvers hold three matrices of distinct rows × distinct rows: 1.5 GB at this limit.
 MOST_ROWS = 8_000
 MOST_INTEGRALS = 50_000_000
+_OWN_BANDWIDTH = Advice("To set a width in the units of the data", "bandwidth", 1)
 
 
 class KernelBasis:
@@ -86,7 +87,7 @@ class KernelBasis:
         centres, copies, d = self.centres[order], self.copies[order], self.x.shape[1]
         automatic = isinstance(given, str) and checks.choice("bandwidth", given, ["auto"])
         if automatic and len(self.x) < 2:
-            raise InputError("One row cannot choose a bandwidth. Give bandwidth=.")
+            raise InputError("One row cannot choose a bandwidth.", advice=[_OWN_BANDWIDTH])
         if self.functions.binary:
             binary(self.x)
             if automatic:
@@ -101,7 +102,8 @@ class KernelBasis:
         if not (spread := np.ptp(centres, axis=0)).all():
             raise InputError(
                 f"Column {self.columns.names[spread.argmin()]!r} is constant, so it has no "
-                "density. Drop it, or give bandwidth=."
+                "density. Drop it.",
+                advice=[_OWN_BANDWIDTH],
             )
         return bandwidths.gaussian(centres, copies)
 

@@ -225,7 +225,7 @@ class TargetedDensity:
                 program.region.check_feasible()
                 reason = f"{certificate!r}."
             start = None  # Only the first method was given it.
-        raise control.failure(name, f"{reason} Try a larger max_iter, or another method.", last)
+        raise control.failure(name, reason, last, self.methods())
 
     def certify(self, candidate: ArrayLike | DensitySolution, tol: float = TOL) -> Certificate:
         """Judge an α, whoever made it.

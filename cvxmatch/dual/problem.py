@@ -450,7 +450,7 @@ class DualDistribution:
                     expected=self.expected,
                     space=self.space,
                 )
-            reason = f"{certificate!r}. Try a larger max_iter, or another method."
+            reason = f"{certificate!r}."
         raise control.failure(method, reason, last)
 
     def _with_reference(self, p: Floats, program: Program, control: Control) -> DualResult:

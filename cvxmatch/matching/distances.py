@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core import checks
 from ..core.arrays import Floats
-from ..core.errors import InputError
+from ..core.errors import Advice, InputError
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -197,8 +197,9 @@ class Logit(Distance):
     def between(self, lower: float, upper: float) -> Distance:
         if not -math.inf < lower < 1 < upper < math.inf:
             raise InputError(
-                "The logit distance needs both bounds, as in bounds=(0.2, 5), one on each side of "
-                "the mean ratio of weight to base weight."
+                "The logit distance needs both bounds, one on each side of the mean ratio of "
+                "weight to base weight.",
+                advice=[Advice("If that ratio is near 1", "bounds", (0.2, 5))],
             )
         return Logit(lower, upper)
 

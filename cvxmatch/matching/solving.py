@@ -172,13 +172,14 @@ def failure(program: Program, outcome: Outcome, control: Control) -> CvxmatchErr
         reasons.append(repr(outcome.judgement.certificate))
     for index in np.flatnonzero(~program.is_share & (program.scale < 1e-4))[:1]:
         reasons.append(_outlier(program, int(index)))
-    advice = "Try a larger max_iter or time_limit, another method, or a strength."
     last = outcome.weights
     if last is None:
         last = program.normalisation.weights(
             np.ones(len(program.design.table)), program.design.table
         )
-    return control.failure(outcome.method, ". ".join([*reasons, advice]), last)
+    return control.failure(
+        outcome.method, ". ".join(reasons) + ".", last, methods.applicable(METHODS, program)
+    )
 
 
 def _outlier(program: Program, index: int) -> str:

@@ -170,7 +170,7 @@ def test_bad_margins(run, save, text, cause):
         ("--on temp --total lots", "a number or free"),
         ("--on temp --distance entrophy", "'entropy'"),
         ("--on temp --distance logit", "--bounds 0.2,5"),
-        ("--on temp --bins 200000", "--bins 200000 is past"),
+        ("--on temp --bins 200000", "past the limit of 100,000"),
         ("--on temp --damping 0.5", "damping"),
         ("--on temp --within dewp=0.1", "not matched"),
         ("--on temp --within wide", "a number"),

@@ -16,7 +16,7 @@ from cvxpy.reductions.solvers.conic_solvers import clarabel_conif
 
 from .. import checks
 from ..control import Control
-from ..errors import InputError
+from ..errors import Advice, InputError
 
 _CLARABEL = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11, "accept_unknown": True}
 
@@ -76,8 +76,10 @@ def attempts(problem: cp.Problem, control: Control, gp: bool = False) -> Iterato
                 compiled = problem.get_problem_data(name, gp=gp, solver_opts={})
         except cp.SolverError as error:
             if control.solver:
-                message = f"{name} does not take this kind of problem. Use solver='CLARABEL'."
-                raise InputError(message) from error
+                raise InputError(
+                    f"{name} does not take this kind of problem.",
+                    advice=[Advice("To use a solver that does", "solver", "CLARABEL")],
+                ) from error
             continue
         for settings in _SETTINGS.get(name, [{}]):
             if control.out_of_time:

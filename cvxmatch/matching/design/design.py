@@ -119,7 +119,7 @@ class PartitionedDesign(Design):
 
     @property
     def rows(self) -> Block:
-        raise self.table.refusal("Working on single rows, as method='cvxpy' does,")
+        raise self.table.refusal("Working on single rows, as the CVXPY route does,")
 
     @cached_property
     def blocks(self) -> Blocks[Block]:

@@ -18,7 +18,7 @@ from ..lagrangian import Lagrangian
 from ..program import Program
 from ..solving import Outcome
 from .proofs import proves
-from .remedies import Restate, disprove, remedies
+from .remedies import Restate, disprove, remedies, softening
 
 _MOST_TRIED = 200
 
@@ -59,12 +59,10 @@ def diagnose(
                 f"mean of {program.normalisation.stretch:g} times the base weight."
             )
     ways = remedies(program, terms, restate, method, control)
-    advice = f" It solves with {', or with '.join(map(repr, ways))} (see .remedy)." if ways else ""
-    if terms:
-        advice += " To match as nearly as the data allows, give a strength."
-    elif declared:
-        advice += " Loosen a constraint, or make it a penalty."
-    return InfeasibleError(cause + advice, conflict, proof, ways)
+    if declared and not terms:
+        cause += " Loosen a constraint, or make it a penalty."
+    advice = softening(program, "To match as nearly as the data allows") if terms else []
+    return InfeasibleError(cause, conflict, proof, ways, advice=advice)
 
 
 def _fewest_requirements(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...core.errors import OverlapError
 from ..program import Program
+from .remedies import softening
 
 _TOO_MUCH = 0.2
 _UNLIKELY = 0.01
@@ -27,6 +28,7 @@ def check_overlap(program: Program, target_rows: int) -> None:
             raise OverlapError(
                 f"{term.hidden:.0%} of the target lies beyond the training range of "
                 f"{term.name!r}. The outer bins would match, but no training row resembles "
-                "those rows. To go ahead anyway, give a strength or explicit edges.",
+                "those rows. Bins whose edges you choose are not checked for this.",
                 [term.name],
+                advice=softening(program, "To go ahead anyway"),
             )

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from ...core.control import Control
-from ...core.errors import InputError, Remedy
+from ...core.errors import Advice, InputError, Remedy
 from ...core.methods import SolverResult
+from ...tables.term import columns_of
 from ..program import Program
 from ..solving import solve
 from .proofs import proves
@@ -46,6 +47,14 @@ def remedies(
     if program.design.blocks.only or not found[0]:
         found.append(_bounds(search, *program.normalisation.bounds))
     return list(filter(None, found))
+
+
+def softening(program: Program, purpose: str) -> list[Advice]:
+    """The advice to give a strength, unless some term would stay hard by its own options."""
+    terms = (fitted.term for fitted, hard in program.split(program.hard) if hard[0])
+    if any(term.within is not None or term.strength is not None for term in terms):
+        return []
+    return [Advice(purpose, "strength", 100)]
 
 
 class _Search:
@@ -104,10 +113,13 @@ def _band(search: _Search, conflict: Sequence[str]) -> Remedy | None:
     # Another conflict may hide behind this one, and then every hard term needs the band.
     for terms in dict.fromkeys([tuple(blamed), tuple(hard)]) if blamed else ():
         if found := search.least(_round(-7, 3), partial(loosen, {one.term for one in terms})):
-            names = (
-                ", ".join(repr(one.name) for one in terms) if len(terms) <= 8 else "every hard term"
+            within, problem = found
+            names = ", ".join(repr(one.name) for one in terms)
+            words = f"within={within:g} on {names if len(terms) <= 8 else 'every hard term'}"
+            columns = tuple(dict.fromkeys(columns_of(terms) or ()))
+            return Remedy(
+                Advice("To solve it with a band", "within", within, columns, words), problem
             )
-            return Remedy(f"within={found[0]:g} on {names}", found[1], within=found[0])
     return None
 
 
@@ -144,7 +156,12 @@ def _bounds(search: _Search, lower: float, upper: float) -> Remedy | None:
         if found := search.least(amounts, partial(loosen, widen)):
             bounds = loosen(widen, found[0])[1]["bounds"]
             words = ", ".join("None" if bound is None else f"{bound:g}" for bound in bounds)
-            return Remedy(f"bounds=({words})", found[1], bounds=bounds)
+            return Remedy(
+                Advice(
+                    "To solve it with wider bounds", "bounds", bounds, words=f"bounds=({words})"
+                ),
+                found[1],
+            )
     return None
 
 
