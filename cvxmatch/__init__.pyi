@@ -36,4 +36,5 @@ from .tables.terms import Bins as Bins
 from .tables.terms import Cross as Cross
 from .tables.terms import Levels as Levels
 from .tables.terms import Mean as Mean
+from .tables.terms import Total as Total
 from .testing.comparison import compare as compare

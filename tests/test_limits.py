@@ -44,13 +44,15 @@ LIMITS = {
     "cm.match(x, x, bins=10**9)": "100,000",
     "cm.Bins(0, 10**9)": "100,000",
     "cm.Components(1, bins=10**9)": "100,000",
-    "cm.match(coins, coins[:99], method='cvxpy')": '12,000,000. To use one that can, give method="newton"',
-    "(p := cm.Matching(x, x, bins=5000)).subject_to(p.mean(0) <= 1).solve('reduced')": (
-        "1,000). Use method='cvxpy'"
+    "cm.match(coins, coins[:99], method='cvxpy')": (
+        '12,000,000. To use one that can, give method="newton"'
     ),
-    "linear(30, 30).solve('newton')": "listing them. Use method='stochastic'",
+    "(p := cm.Matching(x, x, bins=5000)).subject_to(p.mean(0) <= 1).solve('reduced')": (
+        '1,000). To use one that can, give method="cvxpy"'
+    ),
+    "linear(30, 30).solve('newton')": 'method="stochastic"',
     "Dual.from_estimator(Ridge(), x[:12], np.ravel, np.ones(12), 12).solve('newton')": "listing",
-    "linear(12, 10).solve('gp')": "50,000. Use method='newton'",
+    "linear(12, 10).solve('gp')": '50,000. To use one that can, give method="newton"',
     "capped(linear(20_000, 50)).solve('large_sample')": "2,500 points",
     "linear(1000, 10, k=1000)": "100,000,000",
     "Dual.from_samples(x * np.ones(9), lambda x: x, 10)": "100,000. Use fewer",

@@ -44,8 +44,10 @@ def amount(name: str, value: object, *, zero: bool = False, infinite: bool = Fal
 
 
 def floats(name: str, values: Any) -> Floats:
-    """An array of floats."""
+    """An array of floats, in which a masked value is missing."""
     try:
+        if isinstance(values, np.ma.MaskedArray):
+            return np.asarray(np.ma.filled(values.astype(float), np.nan))
         return np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None
@@ -83,8 +85,8 @@ def distribution(name: str, values: Any, length: int) -> Floats:
 
 
 def matrix(name: str, values: Any, columns: Sequence[object] = ()) -> Floats:
-    """Finite floats as rows × columns; a plain list is one column."""
-    array = floats(name, values)
+    """A copy of finite floats as rows × columns; a plain list is one column."""
+    array = floats(name, values).copy()
     array = array[:, None] if array.ndim == 1 else array
     if array.ndim != 2 or not array.size:
         raise InputError(f"{name} must be rows × columns of numbers, not the shape {array.shape}.")

@@ -19,6 +19,7 @@ from ..core.convex.simplex import Simplex
 from ..core.convex.unknown import Unknown
 from ..core.errors import InfeasibleError, InputError
 from ..tables.matrices import Columns
+from ..tables.snapshots import snapshot
 from ..tables.table import TableLike
 from .basis import Bandwidth, Functions, KernelBasis
 from .certificate import certify, lower_bound
@@ -74,7 +75,8 @@ class TargetedDensity:
         strength: float | Literal["auto"] = "auto",
         bandwidth: Bandwidth = "auto",
     ) -> None:
-        self.options: dict[str, Any] = {k: v for k, v in locals().items() if k not in ("self", "X")}
+        given = {name: one for name, one in locals().items() if name not in ("self", "X")}
+        self.options: dict[str, Any] = snapshot(given)
         self.basis = KernelBasis(*Columns.read(X, "the sample"), functions, bandwidth)
         self.unknown = Unknown("alpha", len(self.basis.x))
         self.program = _program(self.basis, self.options)
@@ -138,7 +140,7 @@ class TargetedDensity:
             raise InputError(
                 "Constraints hold for one sample and bandwidth. Declare them afterwards."
             )
-        options: dict[str, Any] = self.options | changes
+        options: dict[str, Any] = self.options | snapshot(changes)
         if "X" in changes:
             return TargetedDensity(**options)
         problem = copy.copy(self)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -18,6 +17,8 @@ from ..core.control import Control
 from ..core.convex.simplex import normalised
 from ..core.convex.unknown import Unknown
 from ..core.errors import ConvergenceError, InfeasibleError, InputError
+from ..tables.pairing import check_row_order
+from ..tables.snapshots import snapshot
 from ..tables.table import TableLike
 from . import learners, regression
 from .certificate import DualCertificate, certify
@@ -94,6 +95,7 @@ class DualDistribution:
             InputError: An argument cannot be used, or the features are past the limit.
         """
         recipe = _recipe("linear", locals())
+        check_row_order(test_distribution, features, "test_distribution", "features")
         z = checks.matrix("features", features)
         test = checks.distribution("test_distribution", test_distribution, len(z))
         variances = checks.amount("noise", noise), checks.amount("prior", prior)
@@ -158,6 +160,8 @@ class DualDistribution:
             InputError: An argument cannot be used.
         """
         recipe = _recipe("from_estimator", locals())
+        check_row_order(label, points, "label", "points")
+        check_row_order(test_distribution, points, "test_distribution", "points")
         x = checks.matrix("points", points)
         test = checks.distribution("test_distribution", test_distribution, len(x))
         sizes = checks.count("n", n), checks.count("repeats", repeats)
@@ -464,5 +468,5 @@ class DualDistribution:
 
 def _recipe(constructor: str, arguments: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
     # Copies, so that `replace` is not swayed by what happens to the user's arrays.
-    kept = {k: v if callable(v) else copy.copy(v) for k, v in arguments.items() if k != "cls"}
+    kept = {name: snapshot(one) for name, one in arguments.items() if name != "cls"}
     return constructor, kept

@@ -62,7 +62,8 @@ class ArtificialTargets(GainMethod):
         if (self.threshold and not classes) or (self.threshold == "sign" and classes != 2):
             raise InputError(f"threshold={self.threshold!r} is not for these labels.")
         errors = task.losses(task.out_of_fold(None, _FOLDS), task.y)
-        linear = _LeastSquares.of(task) if self.batch and self.generator is None else None
+        in_batches = self.batch and self.generator is None and np.ptp(task.y) > 0
+        linear = _LeastSquares.of(task) if in_batches else None
 
         def judge(weights: Floats) -> Verdict:
             weighted = task.predictions(weights, task.X_test)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from sklearn import config_context
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
@@ -19,6 +20,7 @@ _DIRECTIONS = 40
 _WIDEST = 200
 
 
+@config_context(transform_output="default")  # type: ignore[untyped-decorator]
 def encode(X: Any, X_test: Any) -> tuple[Floats, Floats]:
     """The training and test rows as matrices with the same columns, none missing or constant."""
     if sp.issparse(X):
@@ -39,7 +41,7 @@ def encode(X: Any, X_test: Any) -> tuple[Floats, Floats]:
 def as_table(X: Any, role: str) -> Table:
     """Inputs as a table: a plain list of texts is one column, and an image is a row."""
     if not hasattr(X, "columns"):
-        X = np.asarray(X, dtype=object if isinstance(X, list | tuple) else None)
+        X = np.asanyarray(X, dtype=object if isinstance(X, list | tuple) else None)
         X = X.reshape(len(X), -1)
     return Table(X, role)
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..core import checks
 from ..core.arrays import Floats
 from ..matching.solution import MatchingSolution
+from ..tables.pairing import check_row_order
 from .artificial import ArtificialTargets
 from .judges import IWCV, Auto, GainMethod, Surrogate
 from .task import Fittable, Inputs, RandomState, Task, TaskKind, length
@@ -67,7 +68,9 @@ def should_weight(
     References:
         González and Abu-Mostafa (2014), Four Results in Matching Data Distributions, §1.
     """
-    chosen, scaled = choose(method), unit_mean(getattr(weights, "weights", weights), length(X))
+    check_row_order(weights, X, "the weights", "X")
+    given = weights.weights if isinstance(weights, MatchingSolution) else weights
+    chosen, scaled = choose(method), unit_mean(given, length(X))
     return chosen.judge(Task(estimator, X, y, X_test, task, random_state, n_jobs), scaled)(scaled)
 
 
@@ -81,4 +84,5 @@ def choose(method: str | GainMethod) -> GainMethod:
 def unit_mean(weights: Any, rows: int) -> Floats:
     """Weights scaled to a mean of 1, so that they leave a learner's regularisation alone."""
     checked = checks.masses("The weights", weights, rows)
-    return checked / float(checked.mean())
+    relative = checked / float(checked.max())  # Their own sum could overflow.
+    return relative / float(relative.mean())

@@ -17,6 +17,7 @@ from ..density.basis import MOST_ROWS, Bandwidth
 from ..density.classes import Bumps
 from ..density.kernels import exponents
 from ..density.problem import TargetedDensity
+from ..tables.pairing import check_row_order
 from ..tables.table import TableLike
 from .margin_dual import MarginDual
 
@@ -80,6 +81,7 @@ class DensityMarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
             InputError: There is one class, there are too many rows, or an option cannot be used.
             ConvergenceError: A fit could not be certified.
         """
+        check_row_order(y, X, "y", "X")
         x, y = validate_data(self, X, y, dtype=float, copy=True)
         check_classification_targets(y)
         self.classes_, labels = np.unique(y, return_inverse=True)

@@ -14,6 +14,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..core.errors import InputError
+from ..tables.pairing import check_row_order, column_names, with_columns
 from .gain import unit_mean
 from .judges import GainMethod
 from .routing import check_reachable, fit_weighted
@@ -64,6 +65,8 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             InfeasibleError: No weights match the test inputs.
         """
         check_reachable(self.estimator)
+        check_row_order(y, X, "y", "X")
+        self._columns = column_names(X)
         target = self.match_to if match_to is None else match_to
         if target is not None and self.decide:
             y = column_or_1d(y, warn=True)
@@ -107,8 +110,12 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         Raises:
             sklearn.exceptions.NotFittedError: `fit` has not been called.
         """
+        return self._call("predict", X)
+
+    def _call(self, method: str, X: Inputs) -> ArrayLike:
         check_is_fitted(self)
-        return cast(ArrayLike, self.estimator_.predict(X))
+        inputs = with_columns(X, self._columns, "X")
+        return cast(ArrayLike, getattr(self.estimator_, method)(inputs))
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), copy.deepcopy(get_tags(self.estimator))
@@ -182,8 +189,7 @@ class MatchedClassifier(ClassifierMixin, _Matched):  # type: ignore[misc]
         Raises:
             sklearn.exceptions.NotFittedError: `fit` has not been called.
         """
-        check_is_fitted(self)
-        return cast(ArrayLike, self.estimator_.predict_proba(X))
+        return self._call("predict_proba", X)
 
     @available_if(_learner_has("decision_function"))  # type: ignore[untyped-decorator]
     def decision_function(self, X: Inputs) -> ArrayLike:
@@ -198,5 +204,4 @@ class MatchedClassifier(ClassifierMixin, _Matched):  # type: ignore[misc]
         Raises:
             sklearn.exceptions.NotFittedError: `fit` has not been called.
         """
-        check_is_fitted(self)
-        return cast(ArrayLike, self.estimator_.decision_function(X))
+        return self._call("decision_function", X)

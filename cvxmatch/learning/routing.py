@@ -88,7 +88,8 @@ def _request(estimator: Any, learner: bool) -> None:
                     f"{type(estimator).__name__} has set_fit_request(sample_weight={asked!r}), so "
                     "the weights cannot reach it."
                 )
-    if learner and getattr(estimator, "scoring", None) is not None:
+    # Boosting has a `scoring` too, which is for stopping early and is no scorer.
+    if learner and hasattr(estimator, "cv") and getattr(estimator, "scoring", None) is not None:
         estimator.scoring = _weighing(estimator.scoring)
 
 

@@ -17,6 +17,7 @@ from ..core import checks
 from ..core.arrays import Array, Floats, Integers
 from ..core.errors import InputError
 from ..display.progress import track
+from ..tables.pairing import check_row_order, column_names, with_columns
 from ..tables.table import TableLike
 from .routing import check_reachable, fit_weighted
 
@@ -47,9 +48,8 @@ class Learner:
             if weighted:
                 check_reachable(given)
             # Fits with and without weights share their luck, and a verdict can be reproduced.
-            seeds = [name for name in given.get_params() if name.endswith("random_state")]
-            unset = [name for name in seeds if given.get_params()[name] is None]
-            self.given = clone(given).set_params(**dict.fromkeys(unset, seed))
+            self.given = clone(given)
+            _seed(self.given, seed)
 
     def fit(self, X: Any, y: Array, weights: Floats | None) -> tuple[Callable[[Any], Any], Any]:
         """A function that predicts, and one that gives class probabilities if there is one."""
@@ -89,7 +89,8 @@ class Task:
             raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
         self.seed = int(np.random.default_rng(random_state).integers(2**31))
         self.learner, self.X, self.n_jobs = Learner(learner, self.seed), X, n_jobs
-        labels = _labels(y, length(X))
+        check_row_order(y, X, "y", "X")
+        labels, X_test = _labels(y, length(X)), with_columns(X_test, column_names(X), "X_test")
         self.n, rows = len(labels), length(X_test)
         if self.n < FEWEST_ROWS or not rows:
             raise InputError(
@@ -110,6 +111,8 @@ class Task:
             classifies = labels.dtype.kind not in "iuf" or bool(repeats)
         self.classes = np.unique(labels) if classifies else None
         self.y, self.unweighted = self.coded(labels), self.coded(predicted, length(X_test))
+        # A miss this small is rounding, and with constant labels so is any.
+        self._negligible = 1e-13 * float(abs(self.y).max()) if np.ptp(self.y) else np.inf
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of random numbers that no other purpose disturbs."""
@@ -149,7 +152,8 @@ class Task:
     def losses(self, predicted: Array, truth: Array) -> Floats:
         """Squared or 0/1 errors. For classes, the truth may be rows × class probabilities."""
         if self.classes is None:
-            return np.asarray(np.square(predicted - truth))
+            misses = predicted - truth
+            return np.square(np.where(abs(misses) > self._negligible, misses, 0.0))
         if truth.ndim == 1:
             return np.asarray(predicted != truth, dtype=float)
         return np.asarray(1 - truth[np.arange(len(truth)), predicted])
@@ -195,10 +199,24 @@ def take(X: Any, rows: Integers) -> Any:
     return _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows)
 
 
+def _seed(value: Any, seed: int) -> None:
+    """Set each random_state that is None: in a learner's parts, its grid and its splitter."""
+    if isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            _seed(item, seed)
+    elif hasattr(value, "get_params") and not isinstance(value, type):
+        options = value.get_params(deep=False)
+        if options.get("random_state", seed) is None:
+            value.set_params(random_state=seed)
+        _seed(options, seed)
+    elif hasattr(value, "split") and getattr(value, "random_state", seed) is None:
+        value.random_state = seed
+
+
 def _labels(y: Any, rows: int) -> Array:
     import pandas as pd
 
-    labels = np.asarray(y)
+    labels = np.ma.filled(y.astype(object), np.nan) if np.ma.is_masked(y) else np.asarray(y)
     if labels.shape not in ((rows,), (rows, 1)):
         raise InputError(
             f"y must be one label for each of {rows:,} rows, not the shape {labels.shape}."

@@ -20,6 +20,7 @@ from ..display.showing import Charts, Shown
 from ..matching.problem import Matching
 from ..matching.solution import MatchingSolution
 from ..tables.column import ORDERED
+from ..tables.pairing import column_names, with_columns
 from .encoding import as_table
 from .gain import choose, unit_mean
 from .judges import GainMethod
@@ -178,6 +179,7 @@ def default_problem(X: Any, X_test: Any, on: Any) -> Matching:
     """Match the learner's own inputs, which hold no labels, so every column is fair."""
     if hasattr(X, "tocsr"):
         raise InputError("Sparse inputs cannot be matched. Pass problem=, made from dense columns.")
+    X_test = with_columns(X_test, column_names(X), "X_test")
     train, test = as_table(X, "X"), as_table(X_test, "X_test")
     if (train.is_array, len(train.names)) != (test.is_array, len(test.names)):
         raise InputError(
@@ -186,7 +188,8 @@ def default_problem(X: Any, X_test: Any, on: Any) -> Matching:
         )
     if on is None and not (on := matchable(X)):
         raise InputError("X has no column of numbers or categories to match. Pass problem=.")
-    return Matching(train.native, test.native, on)
+    # The learner will meet the test rows with just the gaps that they have.
+    return Matching(train.native, test.native, on, missing="level")
 
 
 def matchable(X: Any) -> list[Any]:

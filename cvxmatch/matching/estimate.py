@@ -12,12 +12,15 @@ from ..core import checks
 from ..core.arrays import Floats
 from ..core.control import Control
 from ..core.errors import InputError
+from ..tables.fitted import IsMissing
 from ..tables.partitioned import PartitionedTable
 from ..tables.table import Table
-from .design.design import Design, encode
+from .design.design import Design
+from .observed import without_gaps
 from .program import Program
 from .solvers.curvature import curvature_at
 from .solvers.dual_function import DualPoint
+from .solving import solve
 
 
 @dataclass(frozen=True, repr=False)
@@ -41,7 +44,7 @@ def estimate(
     program: Program,
     multipliers: Floats,
     weights: Floats,
-    target: object,
+    target: Table | None,
     column: Any,
     cluster: Any,
     confidence: float,
@@ -50,7 +53,7 @@ def estimate(
 
     To first order the mean's error is Σ w e / W + Bᵀ(ν − E ν), where B and e are the coefficients
     and residuals of the column regressed on F (Deville and Särndal, 1992). The second part is
-    there only when the targets ν come from a table.
+    there only when the targets ν come from a sample, or depend on the share of missing values.
     """
     from scipy.stats import t
 
@@ -61,14 +64,7 @@ def estimate(
     shares = train.keep(weights) / weights.sum()
     mean = float(shares @ values)
 
-    point = DualPoint(
-        replace(program, design=Design(train, program.design.terms, rows, merge=False)), multipliers
-    )
-    curvature = curvature_at(point, Control(), 1e-10)
-    right = point.passes.reduce(
-        lambda r: rows.sums((values - mean) * (1 if r.slopes is None else r.slopes))
-    )
-    coefficients = curvature.solve(program.active, right, 1e-11 * rows.base_squares)
+    coefficients = _regression(program, multipliers, values - mean)
     used = np.count_nonzero(shares)
     fitted = 1 + sum(
         max(program.active[s].sum() - program.is_share[s.start], 0) for s in rows.spans
@@ -76,20 +72,66 @@ def estimate(
     if used <= fitted:
         raise InputError(f"{used} weighted rows leave no residuals after {fitted} statistics.")
     errors = shares * (values - mean - rows.scores(coefficients))
+    if program.observed:
+        errors += _errors_of_observed_shares(program, coefficients)
     variance, groups = _variance(errors, train, cluster)
     variance *= (used - 1) / (used - fitted)
 
-    if isinstance(target, Table) and program.design.terms:
+    if target is not None and program.design.terms:
         if isinstance(target, PartitionedTable):
             raise target.refusal("The standard error that a target adds")
-        predicted = encode(program.design.terms, target).scores(coefficients)
-        masses = np.ones(len(target)) if target.weights is None else target.weights
-        errors = masses / masses.sum() * (predicted - np.average(predicted, weights=masses))
+        errors = _target_errors(program, coefficients, target)
         shared = isinstance(cluster, str | int) and cluster in target.names
         variance += _variance(errors, target, cluster if shared else None)[0]
     error = math.sqrt(variance)
     margin = error * float(t.ppf((1 + confidence) / 2, min(groups - 1, used - fitted)))
     return Estimate(mean, error, (mean - margin, mean + margin), confidence)
+
+
+def _regression(program: Program, multipliers: Floats, column: Floats) -> Floats:
+    """The coefficients of a column regressed on F, with each row weighted by dr/du."""
+    design = program.design
+    unmerged = Design(design.table, design.terms, design.rows, merge=False)
+    point = DualPoint(replace(program, design=unmerged), multipliers)
+    right = point.passes.reduce(
+        lambda one: design.rows.sums(column if one.slopes is None else column * one.slopes)
+    )
+    curvature = curvature_at(point, Control(), 1e-10)
+    return curvature.solve(program.active, right, 1e-11 * design.rows.base_squares)
+
+
+def _errors_of_observed_shares(program: Program, coefficients: Floats) -> Floats:
+    """Each s is itself an estimate, under the weights that match the terms without gaps."""
+    rows = program.design.rows
+    effects = np.zeros(rows.n)
+    for term, slopes in program.split(coefficients):
+        if isinstance(term.encoder, IsMissing):
+            gapped, slope = term.encoder.of, slopes[0] - slopes[1]
+        elif term.is_conditional and term.target is not None:
+            gapped, slope = term, slopes @ term.target - slopes[term.size :].sum()
+        else:
+            continue
+        effects -= slope * IsMissing(gapped).encode(program.design.table).codes
+    first = without_gaps(program)
+    multipliers = solve(first, "auto", Control()).result.multipliers
+    assert multipliers is not None
+    shares = rows.masses * first.link.ratios(rows.scores(multipliers))
+    shares /= shares.sum()
+    effects -= shares @ effects
+    return shares * (effects - rows.scores(_regression(first, multipliers, effects)))
+
+
+def _target_errors(program: Program, coefficients: Floats, target: Table) -> Floats:
+    """What each row of a target sample adds to the estimate's error."""
+    masses, errors = np.ones(len(target)) if target.weights is None else target.weights, 0.0
+    for term, slopes in program.split(coefficients):
+        if term.target is not None:
+            encoded, missing = term.encode_with_gaps(target)
+            predicted = slopes @ encoded if term.is_mean else slopes[encoded]
+            shares = masses if missing is None else masses * ~missing
+            shares = shares / shares.sum()
+            errors += program.observed.get(term, 1) * shares * (predicted - shares @ predicted)
+    return np.asarray(errors)
 
 
 def _variance(errors: Floats, table: Table, cluster: Any) -> tuple[float, int]:

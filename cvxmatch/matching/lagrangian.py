@@ -68,7 +68,7 @@ class Lagrangian:
                     added = -program.normalisation.total * program.design.table.keep(slope)
                     row_scores = added if row_scores is None else row_scores + added
                 else:
-                    slopes[span] += slope
+                    slopes[span] += slope / program.divisor(variable)
         priced = program.hard if result.infeasible else program.precision > 0
         prices = np.where(priced, given + slopes, 0)
         constant += float(prices @ (program.target - program.softness * prices / 2))

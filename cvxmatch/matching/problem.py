@@ -15,15 +15,19 @@ from ..core.arrays import Floats
 from ..core.certificate import TOL, Certificate
 from ..core.control import Control
 from ..core.errors import InputError
+from ..tables.fitted import FittedTerm
+from ..tables.snapshots import snapshot
 from ..tables.table import ColumnLike, Table, TableLike
-from ..tables.term import Term
-from ..tables.terms import MOST_BINS
+from ..tables.term import Missing, Term
+from ..tables.terms import Total
 from . import distances, solving
 from .constraints.expressions import Expressions
 from .design.tables import TablePair
 from .distances import Distance
 from .infeasibility.conflicts import diagnose
 from .infeasibility.overlap import check_overlap
+from .observed import settle
+from .posing import pose
 from .program import Normalisation, Program
 from .solution import MatchingSolution
 from .solvers.registry import METHODS
@@ -39,7 +43,7 @@ On: TypeAlias = Iterable[Term | Hashable] | Term | Hashable | None
 DistanceLike: TypeAlias = "str | Distance | Callable[[cp.Expression], cp.Expression] | None"
 Bounds: TypeAlias = tuple[float | None, float | None] | None
 
-_DATA_OPTIONS = ("train", "target", "on", "bins", "base_weights", "target_weights")
+_DATA_OPTIONS = ("train", "target", "on", "bins", "missing", "base_weights", "target_weights")
 _OTHER_OPTIONS = ("strength", "distance", "bounds", "total")
 
 
@@ -49,7 +53,7 @@ class Arrays(NamedTuple):
     Attributes:
         F: A row for each statistic, in the order of `balance()`, and a column for each observation.
         nu: The targets; means are standardised, as F is. Statistics that only declarations use
-            come last, with the target NaN.
+            come next, with the target NaN; and last, any that hold the share of missing values.
         b: The base weights, rescaled to the total.
     """
 
@@ -74,13 +78,16 @@ class Matching(Expressions):
         target: Such a table, or a dict of margins such as `{"sex": {"f": 51, "m": 49}, "age": 40}`.
         on: Column names and terms. The default is a dict's keys, or every column of two arrays.
         bins: A column named in `on` that has more distinct numbers than this gets so many bins.
+        missing: "ignore" matches a term among the rows that have a value, and "level" matches the
+            share of those that do not, too. "auto" takes "level" if the target has gaps itself.
         strength: None is hard. A number s is soft, and closes about s / (1 + s) of the mismatch.
         distance: "quadratic", "entropy", "logit" or a `Distance`; or, for method="cvxpy", a
             function from the ratios to a CVXPY expression, or None.
         bounds: On weight ÷ base weight. Either end, or the pair, may be None.
         base_weights: A column's name, or a value for each row.
         target_weights: The same, for a target table.
-        total: What the weights sum to; by default, what the base weights do. "free" drops it.
+        total: What the weights sum to; by default, what the base weights do. "target" takes
+            the sum of the target's counts, and "free" drops the constraint.
 
     Raises:
         InputError: The data or an option cannot be used as given.
@@ -102,15 +109,16 @@ class Matching(Expressions):
         on: On = None,
         *,
         bins: int = 10,
+        missing: Missing = "auto",
         strength: float | None = None,
         distance: DistanceLike = "quadratic",
         bounds: Bounds = (0, None),
         base_weights: ColumnLike | None = None,
         target_weights: ColumnLike | None = None,
-        total: float | Literal["free"] | None = None,
+        total: float | Literal["target", "free"] | None = None,
     ) -> None:
         given = locals()
-        self._options = {name: given[name] for name in (*_DATA_OPTIONS, *_OTHER_OPTIONS)}
+        self._options = {name: snapshot(given[name]) for name in (*_DATA_OPTIONS, *_OTHER_OPTIONS)}
         self._declarations: Declarations | None = None
         self._read()
         self._pose()
@@ -129,8 +137,9 @@ class Matching(Expressions):
         """
         checks.no_other(changes, self._options, "Matching")
         problem: Matching = copy.copy(self)
-        problem._options = self._options | changes
-        if not changes.keys().isdisjoint(_DATA_OPTIONS):
+        problem._options = self._options | snapshot(changes)
+        has_totals = any(isinstance(fitted.term, Total) for fitted in self._matched)
+        if changes.keys() & {*_DATA_OPTIONS, *(["total"] if has_totals else [])}:
             problem._read()
         return problem._pose()
 
@@ -212,7 +221,7 @@ class Matching(Expressions):
             ConvergenceError: The method stopped with neither weights nor that proof.
         """
         control = Control(tol, max_iter, time_limit, verbose, solver, solver_options)
-        program = self._frozen()
+        program = self._settled(control)
         if start is not None:
             if not isinstance(start, MatchingSolution):
                 raise InputError(
@@ -239,6 +248,7 @@ class Matching(Expressions):
             _strengths=self._strengths,
             _declarations=self._declarations,
             _has_own_distance=self._has_own_distance,
+            _total_is_chosen=self._options["total"] is not None,
         )
 
     def certify(self, candidate: ArrayLike | MatchingSolution, tol: float = TOL) -> Certificate:
@@ -255,7 +265,7 @@ class Matching(Expressions):
             InputError: There is not one number for each row.
         """
         weights = candidate.weights if isinstance(candidate, MatchingSolution) else candidate
-        return solving.verify(self._frozen(), weights, checks.amount("tol", tol))
+        return solving.verify(self._settled(), weights, checks.amount("tol", tol))
 
     def to_cvxpy(self) -> cp.Problem:
         """The textbook form.
@@ -270,7 +280,8 @@ class Matching(Expressions):
 
         if obstacle := METHODS["cvxpy"].obstacle(self._program):
             raise InputError(f"The CVXPY form cannot handle {obstacle}.")
-        return textbook_problem(self._program, self._with_distance(), self.weights)
+        program = self._settled() if self._program.observed else self._program
+        return textbook_problem(program, self._with_distance(), self.weights)
 
     def arrays(self) -> Arrays:
         """The problem's data, for people who write their own solver.
@@ -281,8 +292,9 @@ class Matching(Expressions):
         Raises:
             InputError: The table is a Dask table.
         """
-        program, design = self._program, self._program.design
-        matched = np.arange(1, design.size) <= sum(len(term.levels) for term in self._matched)
+        program = self._settled() if self._program.observed else self._program
+        design, matched = program.design, program.precision[1:] > 0
+        matched[: sum(len(term.levels) for term in self._matched)] = True
         return Arrays(
             F=(design.rows.matrix()[1:] @ design.placement().T).tocsr(),
             nu=np.where(matched, program.target[1:], np.nan),
@@ -290,43 +302,45 @@ class Matching(Expressions):
         )
 
     def _read(self) -> None:
-        train, target, on, bins, *weights = (self._options[name] for name in _DATA_OPTIONS)
-        self._tables = TablePair(
-            train, target, checks.count("bins", bins, most=MOST_BINS), *weights
-        )
-        self._design = self._tables.fit(self._tables.terms(on))
+        options = {name: self._options[name] for name in _DATA_OPTIONS}
+        on = options.pop("on")
+        self._tables = TablePair(**options)
+        self._design = self._tables.match(on, self._options["total"])
         self._matched = self._design.terms
 
     def _pose(self) -> Matching:
-        """Make the program. A term's precision is its strength times its number of levels."""
+        """Make the program, with a design that has every statistic that it needs."""
         strength, distance, bounds, total = (self._options[name] for name in _OTHER_OPTIONS)
         strength = math.inf if strength is None else strength
         strength = checks.amount("strength", strength, zero=True, infinite=True)
         self._strengths = [term.strength(strength) for term in self._matched]
-        normalisation = Normalisation.of(self._tables.train, total, bounds)
+        normalisation = Normalisation.of(self._tables.train, self._tables.total(total), bounds)
         chosen = distances.choose(distance, *normalisation.ratio_bounds)
         self._has_own_distance = chosen is None and distance is not None
+        if (terms := self._terms()) != list(self._design.terms):
+            self._design = self._tables.design(terms)
+        self._program = pose(self._design, self._strengths, chosen, normalisation, total == "free")
         if self._declarations is not None:
-            from .constraints.placing import declared_terms, places
+            from .constraints.placing import places
 
-            terms = list(dict.fromkeys([*self._matched, *declared_terms(self._declarations)]))
-            if terms != list(self._design.terms):
-                self._design = self._tables.design(terms)
-
-        design = self._design
-        target, precision, band = np.zeros((3, design.size))
-        target[0], precision[0] = 1, 0 if isinstance(total, str) else math.inf
-        for term, span, strength in zip(self._matched, design.spans, self._strengths, strict=False):
-            levels = 1 if term.is_mean else np.count_nonzero(design.base_sums[span])
-            target[span], precision[span], band[span] = (
-                term.target,
-                strength * levels,
-                term.term.within or 0,
-            )
-        self._program = Program(design, target, precision, band, chosen, normalisation)
-        if self._declarations is not None:
             places(self._program, self._declarations)  # It refuses what cannot be placed.
         return self
+
+    def _terms(self) -> list[FittedTerm]:
+        """The matched terms, then the declared ones, then those that hold the missing in place."""
+        terms = list(self._matched)
+        if self._declarations is not None:
+            from .constraints.placing import declared_terms
+
+            terms = list(dict.fromkeys([*terms, *declared_terms(self._declarations)]))
+        # Exact shares leave the missing level no freedom, so they need no such term.
+        exact = {
+            term
+            for term, strength in zip(self._matched, self._strengths, strict=True)
+            if strength == math.inf and not (term.is_mean or term.term.within)
+        }
+        loose = [term for term in terms if term.is_conditional and term not in exact]
+        return [*terms, *map(self._tables.is_missing, loose)]
 
     def _frozen(self) -> Program:
         """The program with its declarations, at the values that their parameters have now."""
@@ -336,6 +350,10 @@ class Matching(Expressions):
         from .constraints.placing import with_form
 
         return with_form(self._program, self._with_distance())
+
+    def _settled(self, control: Control | None = None) -> Program:
+        """The same with the share of the weight that rows with missing values are to have."""
+        return settle(self._frozen(), control or Control())
 
     def _declared(self) -> Declarations:
         from ..core.convex.declarations import Declarations
@@ -362,7 +380,7 @@ class Matching(Expressions):
             terms = dict.fromkeys(fitted.term for fitted in self._matched)
             changes = {"on": [banded.get(term, term) for term in terms]}
         problem: Matching = self.replace(**changes)
-        return problem, problem._frozen()
+        return problem, problem._settled()
 
 
 @checks.known_options
@@ -372,12 +390,13 @@ def match(
     on: On = None,
     *,
     bins: int = 10,
+    missing: Missing = "auto",
     strength: float | None = None,
     distance: DistanceLike = "quadratic",
     bounds: Bounds = (0, None),
     base_weights: ColumnLike | None = None,
     target_weights: ColumnLike | None = None,
-    total: float | Literal["free"] | None = None,
+    total: float | Literal["target", "free"] | None = None,
     method: str = "auto",
     solver: str | None = None,
     tol: float = TOL,
@@ -398,13 +417,16 @@ def match(
         target: Such a table, or a dict of margins such as `{"sex": {"f": 51, "m": 49}, "age": 40}`.
         on: Column names and terms. The default is a dict's keys, or every column of two arrays.
         bins: A column named in `on` that has more distinct numbers than this gets so many bins.
+        missing: "ignore" matches a term among the rows that have a value, and "level" matches the
+            share of those that do not, too. "auto" takes "level" if the target has gaps itself.
         strength: None is hard. A number s is soft, and closes about s / (1 + s) of the mismatch.
         distance: "quadratic", "entropy", "logit" or a `Distance`; or, for method="cvxpy", a
             function from the ratios to a CVXPY expression, or None.
         bounds: On weight ÷ base weight. Either end, or the pair, may be None.
         base_weights: A column's name, or a value for each row.
         target_weights: The same, for a target table.
-        total: What the weights sum to; by default, what the base weights do. "free" drops it.
+        total: What the weights sum to; by default, what the base weights do. "target" takes
+            the sum of the target's counts, and "free" drops the constraint.
         method: "newton" (the fast path), "jacobi" (the paper's iteration), "reduced" (for
             declarations on shares and means) or "cvxpy" (one variable for each row). "auto"
             takes the fastest that can do the job; naming a solver turns "newton" to "cvxpy".

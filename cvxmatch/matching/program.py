@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core import checks
 from ..core.arrays import Array, Flags, Floats
 from ..core.errors import InputError
 from ..tables.fitted import FittedTerm
@@ -43,11 +42,8 @@ class Normalisation:
     bounds: tuple[float, float]
 
     @classmethod
-    def of(cls, train: Table, total: Any, bounds: Any) -> Normalisation:
+    def of(cls, train: Table, total: float, bounds: Any) -> Normalisation:
         """From the user's options."""
-        if total is None or (isinstance(total, str) and checks.choice("total", total, ["free"])):
-            total = train.mass
-        total = checks.amount("total", total)
         try:
             lower, upper = (None, None) if bounds is None else bounds
             lower = -math.inf if lower is None else float(lower)
@@ -86,6 +82,7 @@ class Program:
         design: F and p. The first statistic is the total.
         precision: Infinite for a hard statistic, and zero for one that is left free.
         distance: φ, or None if only penalties are minimised.
+        observed: For each term that ignores missing values, the share of the rows that have one.
         form: The user's own constraints and penalties.
         places: The statistics that each variable in them stands for; None for the weights.
         lower, upper: The ratios that both the bounds and the distance allow.
@@ -103,6 +100,7 @@ class Program:
     band: Floats
     distance: Distance | None
     normalisation: Normalisation
+    observed: Mapping[FittedTerm, float] = field(default_factory=dict)
     form: ConeForm | None = None
     places: Mapping[Any, slice | None] = field(default_factory=dict)
 
@@ -121,7 +119,8 @@ class Program:
         self.is_share: Flags = np.ones(design.size, bool)
         for term, span in zip(design.terms, design.spans, strict=True):
             if term.is_mean:
-                self.is_share[span], self.scale[span] = False, term.spread
+                self.is_share[span] = False
+                self.scale[span] = term.spread * self.observed.get(term, 1)
         self.zeroed: Flags = self.exact & self.is_share & (self.target == 0) & (self.lower == 0)
         self.active: Flags = matched & ~self.zeroed & (design.base_squares + self.softness > 0)
 
@@ -169,7 +168,14 @@ class Program:
 
     def values(self, statistics: Any, weights: Any) -> dict[Any, Any]:
         """The declarations' variables at some statistics and weights: numbers or expressions."""
-        return {v: weights if span is None else statistics[span] for v, span in self.places.items()}
+        return {
+            variable: weights if span is None else statistics[span] / self.divisor(variable)
+            for variable, span in self.places.items()
+        }
+
+    def divisor(self, variable: Any) -> float:
+        """The share of the rows among which a variable's statistics are taken."""
+        return self.observed.get(variable.among, 1.0)
 
     def open_gram(self) -> Floats:
         """F diag(p) Fᵀ over the rows that may have weight."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -14,22 +14,24 @@ import numpy as np
 from ..core.arrays import Floats
 from ..core.certificate import Certificate
 from ..core.control import Control
-from ..core.errors import CvxmatchError, InputError, counted
+from ..core.errors import Advice, CvxmatchError, InputError, counted
 from ..display import text
 from ..display.convergence import convergence
 from ..display.page import Element, Heading
 from ..display.showing import Charts, Reported
+from ..tables.fitted import IsMissing
 from ..tables.partitioned import open_table
-from ..tables.table import ColumnLike, TableLike, check_kinds
+from ..tables.table import ColumnLike, Table, TableLike, check_kinds
 from ..tables.term import columns_of
 from .certificate import Judgement
 from .design.tables import TablePair
 from .estimate import Estimate, check_covered, estimate
 from .program import Program
-from .reporting import figures
+from .reporting import figures, notes
 from .reporting.balance import HEADER, TermBalance, balance_table
+from .reporting.notes import Note
 from .reporting.prices import centred, price_table
-from .reporting.summary import WeightSummary, overlap_lines
+from .reporting.summary import WeightSummary
 from .rule import WeightRule
 
 if TYPE_CHECKING:
@@ -64,6 +66,7 @@ class MatchingSolution(Reported):
     _strengths: Sequence[float]
     _declarations: Declarations | None
     _has_own_distance: bool
+    _total_is_chosen: bool
 
     _TITLE = "Matching report"
 
@@ -87,14 +90,14 @@ class MatchingSolution(Reported):
     @cached_property
     def terms(self) -> list[TermBalance]:
         """Each term's statistics under the base weights and the weights, as plots show them."""
-        design, strengths = (
-            self._program.design,
-            itertools.chain(self._strengths, itertools.repeat(None)),
-        )
-        return [
-            TermBalance(term, design.base_sums[span], self._judgement.statistics[span], strength)
-            for term, span, strength in zip(design.terms, design.spans, strengths, strict=False)
-        ]
+        program, balances = self._program, []
+        strengths = itertools.chain(self._strengths, itertools.repeat(None))
+        for term, span in zip(program.design.terms, program.design.spans, strict=True):
+            if not isinstance(term.encoder, IsMissing):
+                sums = program.design.base_sums[span], self._judgement.statistics[span]
+                observed = program.observed.get(term, 1.0)
+                balances.append(TermBalance.of(term, *sums, next(strengths), observed))
+        return balances
 
     @property
     def rule(self) -> WeightRule:
@@ -121,7 +124,9 @@ class MatchingSolution(Reported):
 
         Returns:
             A table of `term`, `level`, `train`, `target` and `weighted`. Statistics that only
-            declarations use come last, with the target NaN if there is none.
+            declarations use come last, with the target NaN if there is none. Where missing values
+            are ignored, figures are among the rows that have a value, and the level None gives
+            the share of those that do not.
         """
         return balance_table(self.terms)
 
@@ -202,18 +207,30 @@ class MatchingSolution(Reported):
         """
         check_covered(self._program)
         multipliers, target = self.rule.multipliers, self._tables.target
+        is_sample = isinstance(target, Table) and not self._tables.is_table_of_counts(
+            [term.fitted for term in self.terms]
+        )
+        sample = target if isinstance(target, Table) and is_sample else None
         return estimate(
-            self._program, multipliers, self.weights, target, column, cluster, confidence
+            self._program, multipliers, self.weights, sample, column, cluster, confidence
         )
 
     def summary_blocks(self) -> list[Element]:
         return [*self._sentences(), *figures.summary_table(self.terms)]
 
-    def __repr__(self) -> str:
-        rows, distance = self.rows, self._program.distance
+    def summary(self, spell: Callable[[Advice], str] = Advice.in_python) -> str:
+        """What the solution prints.
+
+        Args:
+            spell: How to write an option that the summary advises.
+
+        Returns:
+            The mismatch before and after, what was assumed, the weights, and the certificate.
+        """
+        distance = self._program.distance
         route = self.method + (f" with {self.solver}" if self.solver else "")
         name = distance.name if distance else "the user's" if self._has_own_distance else "no"
-        lines = [f"Matched {rows:,} rows by {route}, {name} distance"]
+        lines = [f"Matched {self.rows:,} rows by {route}, {name} distance"]
         if table := [term.summary_row() for term in self.terms if term.is_matched]:
             lines += ["", text.table(HEADER, table, left=3), ""]
         if declared := self._declarations:
@@ -221,8 +238,28 @@ class MatchingSolution(Reported):
             lines.append(
                 f"Declared: {constraints}, {counted(len(declared.penalties), 'penalty term')}"
             )
-        lines += [*self.weight_summary.lines(rows), *overlap_lines(self.terms)]
+        for words, advice in self._notes:
+            line = f"{words}. {advice.sentence(spell)}" if advice else words
+            lines.append(text.printable(line, width=400))
         return "\n".join([*lines, repr(self.certificate)])
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    @cached_property
+    def _notes(self) -> list[Note]:
+        terms, tables, spread = self.terms, self._tables, self.weight_summary
+        matched = [term.fitted for term in terms if term.is_matched]
+        zeros = self.rows - spread.positive - spread.negative
+        return [
+            *notes.on_reading(terms, tables),
+            notes.on_total(spread.total, None if self._total_is_chosen else tables.count(matched)),
+            Note(spread.extent(self.rows)),
+            *notes.on_zeros(terms, self._program, self.weights, zeros),
+            Note(f"Effective sample size {self.ess:,.0f} ({self.ess / self.rows:.0%})"),
+            *notes.on_overlap(terms),
+            *notes.on_codes(terms, tables, self.weights),
+        ]
 
     @property
     def _program(self) -> Program:

@@ -92,6 +92,5 @@ def _check_complete(name: str, ours: dict[Level, float], theirs: dict[Level, flo
             hint = f" No training row has {spelt(unknown[0])}. {suggestion(unknown[0], omitted)}"
         raise InputError(
             f"The margin of {name!r} leaves out {listing(map(spelt, omitted))}, which the training "
-            f"table has. List every level (None for missing values); a share of 0 gives its rows "
-            f"no weight.{hint}"
+            f"table has. List every level; a share of 0 gives its rows no weight.{hint}"
         )

@@ -52,7 +52,7 @@ class Column:
         if self.kind is not None and self.kind not in ORDERED:
             raise InputError(
                 f"Column {self.name!r} holds {self.kind} such as {self.example()}, where numbers "
-                "are needed. Convert it, or match its Levels."
+                "are needed. Convert it, or match its levels."
             )
         if isinstance(data, Coded):
             return np.array([as_number(level) for level in data.levels]).take(data.codes)
@@ -70,6 +70,12 @@ class Column:
         if data.dtype.kind == "b":
             return Coded(data.astype(np.uint8), [False, True])
         return _cast(data) or self._factorise(data)
+
+    @property
+    def has_fractions(self) -> bool:
+        """Whether some of its first numbers are not whole."""
+        first = self.numbers[:1000]
+        return bool((first != np.floor(first))[~np.isnan(first)].any())
 
     def example(self) -> str:
         """A value to show in a message."""

@@ -16,6 +16,8 @@ from ..core.errors import InputError
 from . import binning
 from .column import Column
 from .levels import Level
+from .pairing import check_row_order
+from .snapshots import snapshot
 from .table import Table
 from .term import Context, Measured, Term
 from .terms import MOST_BINS
@@ -27,7 +29,8 @@ Function = Callable[[Any], ArrayLike]
 class Components(Term):
     """Match histograms of the leading principal components, as the paper advises for wide data.
 
-    Columns are standardised first, so their units do not matter.
+    Columns are standardised first, so their units do not matter. A row that lacks any of them has
+    no components.
 
     Args:
         count: How many components.
@@ -35,6 +38,7 @@ class Components(Term):
         bins: How many quantile bins each component gets.
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
+        missing: "auto", "ignore" or "level", in place of the problem's.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -75,8 +79,11 @@ class Components(Term):
         if len(columns) < self.count:
             raise InputError(f"{len(columns)} columns of numbers have no {self.count} components.")
         # Moments are taken about a row of the table, so that a constant column's are exactly zero.
-        origin = np.array([train.preview(name).numbers[0] for name in columns], dtype=float)
-        moments = train.parts(columns).reduce(partial(_moments, columns, origin)) / train.mass
+        origin = np.array([_first_value(train.preview(name)) for name in columns])
+        moments = train.parts(columns).reduce(partial(_moments, columns, origin))
+        if not moments[0, 0]:
+            raise InputError("No training row has a value in every column of the components.")
+        moments = moments / moments[0, 0]
         shift = moments[0, 1:]
         centre, covariance = origin + shift, moments[1:, 1:] - np.outer(shift, shift)
         scale = np.where(covariance.diagonal() > 0, np.sqrt(covariance.diagonal().clip(0)), np.inf)
@@ -97,9 +104,15 @@ class Components(Term):
         return components
 
 
+def _first_value(column: Column) -> float:
+    return float(np.nan_to_num(column.numbers[np.isnan(column.numbers).argmin()]))
+
+
 def _moments(columns: Sequence[Hashable], origin: Floats, table: Table) -> Floats:
-    values = np.array([table.finite(table[name]) for name in columns]) - origin[:, None]
+    """The sums of products of 1 and the columns, over the rows that have them all."""
+    values = np.array([table.with_gaps(table[name])[0] for name in columns]) - origin[:, None]
     lifted = np.vstack([np.ones(len(table)), values])
+    lifted[:, np.isnan(values).any(axis=0)] = 0
     moments: Floats = (lifted if table.weights is None else lifted * table.weights) @ lifted.T
     return moments
 
@@ -113,7 +126,7 @@ class _Axis:
     def __call__(self, table: Table) -> Column:
         scores = np.zeros(len(table))
         for name, centre, loading in zip(self.columns, self.centre, self.loadings, strict=True):
-            scores += loading * (table.finite(table[name]) - centre)
+            scores += loading * (table.with_gaps(table[name])[0] - centre)
         return Column("component", scores, None)
 
 
@@ -142,6 +155,7 @@ class Expectations(Term):
         functions: A function, a list of them, or a dict that names them.
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
+        missing: "ignore" leaves out the rows on which a function is NaN, which is else an error.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -174,20 +188,26 @@ class Expectations(Term):
         named = cast("_Named", self.functions)
         for name, function in named:
             what = f"The function {name!r} of Expectations"
-            values = checks.floats(what, function(table.native))
+            # It gets a copy, so that it cannot change the problem's own table.
+            result = function(snapshot(table.native))
+            check_row_order(result, table.native, f"what the function {name!r} gives", table.role)
+            values = checks.floats(what, result)
             if values.ndim not in (1, 2) or len(values) != table.length:
                 raise InputError(
                     f"{what} must return a value for each of the {table.length:,} rows of "
                     f"{table.role}, not the shape {values.shape}."
                 )
-            if not np.isfinite(values := table.keep(values)).all():
+            values = table.keep(values)
+            if np.isinf(values).any() or (self.missing != "ignore" and np.isnan(values).any()):
                 raise InputError(f"{what} is missing or infinite on some rows of {table.role}.")
             lines.append(np.atleast_2d(values.T))
             if values.ndim == 1:
                 levels.append(name)
             else:
                 levels += [(name, k) if len(named) > 1 else k for k in range(values.shape[1])]
-        return Measured(np.concatenate(lines), levels)
+        stacked = np.concatenate(lines)
+        missing = np.isnan(stacked).any(axis=0)
+        return Measured(stacked, levels, missing if missing.any() else None)
 
 
 class _Named(tuple[tuple[Hashable, Function], ...]):

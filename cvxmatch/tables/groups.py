@@ -12,6 +12,7 @@ import numpy as np
 from ..core.arrays import Flags, Floats
 from ..core.errors import InputError, suggestion
 from .levels import Level, canonical, locate, pick, spelt
+from .snapshots import same_table
 from .table import Table
 from .tallies import Tally, summarise
 from .term import Measured, Term
@@ -80,7 +81,7 @@ class ArrayMean(Term):
     values: Floats
 
     def encode(self, table: Table) -> Measured:
-        if table.native is not self.owner:
+        if not same_table(table.native, self.owner):
             raise InputError(
                 "A declaration uses the mean of an array, which is known only "
                 f"for the rows that it was declared on, and not for {table.role}."

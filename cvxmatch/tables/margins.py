@@ -10,17 +10,15 @@ import numpy as np
 
 from ..core import checks
 from ..core.arrays import Floats
-from ..core.errors import InputError, listing, suggestion
+from ..core.errors import InputError, suggestion
 from .column import ORDERED, as_number
 from .derived import Expectations
 from .levels import Level, canonical, kind_of, spelt
+from .rounding import Sizes, check_sums, common_count, leeway
 from .table import Table
 from .tallies import Tally
 from .term import Term
-from .terms import Bins, Cross, Levels, Mean
-
-# Published margins are rounded, so their sums may differ by this much.
-_ROUNDING = 0.02 + 1e-9
+from .terms import Bins, Cross, Levels, Mean, Total
 
 
 class Margins:
@@ -34,7 +32,21 @@ class Margins:
             for key, margin in margins.items()
             if isinstance(self._margins[key], float)
         }
-        _check_sums({k: m for k, m in self._margins.items() if isinstance(m, dict | list)})
+        self._sizes = {
+            key: _sizes(margin)
+            for key, margin in self._margins.items()
+            if isinstance(margin, dict | list)
+        }
+        check_sums(self._sizes)
+
+    @property
+    def count(self) -> float | None:
+        """What the margins sum to, if they are counts."""
+        return common_count(list(self._sizes.values()))
+
+    def leeway(self, term: Term, shares: Floats) -> Floats:
+        """How far rounding may have moved each of a term's target shares."""
+        return leeway(_sizes(self._find(term)), shares, list(self._sizes.values()))
 
     def keys(self) -> list[Hashable]:
         """The columns, tuples of columns or terms that have a target."""
@@ -48,7 +60,7 @@ class Margins:
         if isinstance(margin, list):
             return isinstance(term, Bins) and term.edges is not None
         if isinstance(margin, dict):
-            return not isinstance(term, Mean | Bins)
+            return not isinstance(term, Mean | Total | Bins)
         return margin is not None and not isinstance(term, Levels | Cross | Bins)
 
     def infer(self, item: Any) -> Term:
@@ -106,10 +118,15 @@ class Margins:
         return margin
 
 
+def _sizes(margin: dict[Level, float] | list[float]) -> Sizes:
+    values = margin.values() if isinstance(margin, dict) else margin
+    return Sizes(np.fromiter(values, float, len(margin)))
+
+
 def _by_bin(term: Term, bins: Sequence[Level], sizes: list[float]) -> dict[Level, float]:
     if not isinstance(term, Bins) or term.edges is None:
         raise InputError(
-            f"A list of shares for {term.title!r} needs its bins' edges: pass "
+            f"A list of shares for {term.title!r} is for Bins with edges, such as "
             f"on=[cm.Bins({term.key!r}, edges=[...])]. For levels, give a dict."
         )
     if len(sizes) - len(bins) not in (0, 1):
@@ -127,7 +144,7 @@ def _tidy(key: Hashable, margin: Any) -> dict[Level, float] | list[float] | Floa
             raise InputError(f"The targets of Expectations must be finite, not {margin!r}.")
         return means
     if hasattr(margin, "items"):
-        plain = margin.copy() if type(margin) is dict else dict(margin.items())
+        plain = margin if type(margin) is dict else dict(margin.items())
         if len(plain) == len(margin) and _is_tidy(plain):
             return plain
         sizes = {canonical(level): _size(key, level, size) for level, size in margin.items()}
@@ -160,22 +177,3 @@ def _size(key: Hashable, level: Level, size: Any) -> float:
             "of at least 0. (A dict is always margins: pass target rows as a table.)"
         )
     return float(number)
-
-
-def _check_sums(margins: dict[Hashable, Any]) -> None:
-    """Refuse sums that suggest a missing level, which normalising would hide."""
-    sizes = {k: list(m.values()) if isinstance(m, dict) else m for k, m in margins.items()}
-    sums = {key: math.fsum(values) for key, values in sizes.items()}
-    if all(min(abs(total - 1), abs(total / 100 - 1)) <= _ROUNDING for total in sums.values()):
-        return
-    fractions = any(
-        max(values, default=0) < 1 and abs(sums[key] - 1) > _ROUNDING
-        for key, values in sizes.items()
-    )
-    if fractions or min(sums.values()) < max(sums.values()) * (1 - _ROUNDING):
-        odd_first = sorted(sums, key=lambda key: sums[key])
-        found = listing(f"{key!r} to {sums[key]:g}" for key in [*odd_first[-1:], *odd_first[:-1]])
-        raise InputError(
-            f"Margins must sum to 1, to 100 or to one common count, but they sum: {found}. "
-            "A level is probably missing."
-        )

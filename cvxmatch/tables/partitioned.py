@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
@@ -59,6 +60,11 @@ class PartitionedTable(Table):
                     break
             self._previews[name] = Column(name, cells if len(cells) else np.full(1, np.nan), None)
         return self._previews[name]
+
+    def has_repeats(self, names: Sequence[Hashable]) -> bool:
+        if self.parts(names).reduce(lambda part: part.has_repeats(names), operator.or_):
+            return True
+        return len(self.native[list(names)].drop_duplicates()) < self.length
 
     def parts(self, names: Sequence[Hashable] | None) -> DaskBlocks[Table]:
         parts: DaskBlocks[Any] = DaskBlocks(self._frames(names)).map(self._open)

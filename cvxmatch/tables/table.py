@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import checks
-from ..core.arrays import Array, Floats, Integers
+from ..core.arrays import Array, Flags, Floats, Integers
 from ..core.blocks import Blocks
 from ..core.errors import InputError, listing, suggestion
 from .column import Column
+from .pairing import check_row_order
 
 if TYPE_CHECKING:
     from narwhals.typing import IntoFrame
@@ -96,6 +97,7 @@ class Table:
         """A column given by its name, or as an array with a value for each of the user's rows."""
         if isinstance(column, str | int | np.integer):
             return self[column]
+        check_row_order(column, self.native, option[0].lower() + option[1:], self.role)
         cells = nw.from_native(column, series_only=True, pass_through=True)
         cells = cells if isinstance(cells, nw.Series) else _array(cells)
         if cells.shape != (self.length,):
@@ -111,15 +113,25 @@ class Table:
 
     def finite(self, column: Column) -> Floats:
         """A column's numbers, none of which may be missing."""
-        values = np.asarray(column.numbers, dtype=float)
-        if not np.isfinite(values).all():
-            bad = np.flatnonzero(self.spread(1.0 - np.isfinite(values)))
-            raise InputError(
-                f"Column {column.name!r} of {self.role} is missing or infinite in rows "
-                f"{listing(bad)} (counting from 0), so it has no mean. Fill or drop those rows, or "
-                "match its Bins."
-            )
+        values, missing = self.with_gaps(column)
+        if missing is not None:
+            raise self._unusable(column, missing, "missing")
         return values
+
+    def with_gaps(self, column: Column) -> tuple[Floats, Flags | None]:
+        """A column's numbers, none of which may be infinite; and which are missing, if any is."""
+        values = np.asarray(column.numbers, dtype=float)
+        if np.isfinite(values).all():
+            return values, None
+        if (infinite := np.isinf(values)).any():
+            raise self._unusable(column, infinite, "infinite")
+        return values, np.isnan(values)
+
+    def has_repeats(self, names: Sequence[Hashable]) -> bool:
+        """Whether two rows are alike in all of some columns."""
+        codes = np.column_stack([self[name].coded.codes for name in names])
+        # In a sample, the first rows usually settle it.
+        return any(len(np.unique(some, axis=0)) < len(some) for some in (codes[:1000], codes))
 
     def keep(self, values: Array) -> Array:
         """From a value for each of the user's rows, those of the kept rows."""
@@ -132,6 +144,13 @@ class Table:
         spread = np.zeros(self.length)
         spread[self.kept] = values
         return spread
+
+    def _unusable(self, column: Column, rows: Flags, fault: str) -> InputError:
+        return InputError(
+            f"Column {column.name!r} of {self.role} is {fault} in rows "
+            f"{listing(np.flatnonzero(self.spread(1.0 * rows)))} (counting from 0). Fill or drop "
+            "those rows."
+        )
 
 
 def check_kinds(names: Sequence[Hashable] | None, train: Table, other: Table) -> None:

@@ -47,31 +47,58 @@ class Tally:
 
 @dataclass(frozen=True)
 class Moments:
-    """The means and variances of some values, and an evenly spaced sample of them."""
+    """The means and variances of some values, and an evenly spaced sample of them.
+
+    Attributes:
+        mass: That of the rows that have values.
+        missing: That of the rows that do not.
+    """
 
     levels: Sequence[Level]
     mass: float
     means: Floats
     variances: Floats
     sample: Floats
+    missing: float = 0.0
 
     @classmethod
     def centring(cls, data: Measured, table: Table) -> tuple[Moments, Floats]:
-        """The moments, and the values less their means."""
-        values, weights = data.values, table.weights
+        """The moments, and the values less their means, with zero where they are missing."""
+        if data.missing is None:
+            return cls._of(data.levels, data.values, table.weights, table.mass)
+        given, centred = ~data.missing, np.zeros(data.values.shape)
+        missing = _mass(data.missing, table)
+        if not given.any():
+            nothing = np.zeros(len(centred))
+            return cls(data.levels, 0.0, nothing, nothing, centred[:, :0], missing), centred
+        weights = None if table.weights is None else table.weights[given]
+        moments, centred[:, given] = cls._of(
+            data.levels, data.values[:, given], weights, _mass(given, table)
+        )
+        return replace(moments, missing=missing), centred
+
+    @classmethod
+    def _of(
+        cls, levels: Sequence[Level], values: Floats, weights: Floats | None, mass: float
+    ) -> tuple[Moments, Floats]:
         # Measured from one of its own values, a constant column is exactly zero.
         centred = values - values[:, :1]
-        shift = centred.mean(axis=1) if weights is None else centred @ weights / table.mass
+        shift = centred.mean(axis=1) if weights is None else centred @ weights / mass
         centred -= shift[:, None]
         squares = np.vecdot(centred if weights is None else centred * weights, centred)
-        means, variances = values[:, 0] + shift, squares / table.mass
-        return cls(data.levels, table.mass, means, variances, _thinned(values)), centred
+        return cls(levels, mass, values[:, 0] + shift, squares / mass, _thinned(values)), centred
+
+    @property
+    def missing_share(self) -> float:
+        """The share of the mass that has no values."""
+        return self.missing / (self.missing + self.mass)
 
     def __add__(self, other: Moments) -> Moments:
-        share, apart = other.mass / (self.mass + other.mass), other.means - self.means
+        mass, missing = self.mass + other.mass, self.missing + other.missing
+        share, apart = other.mass / (mass or 1), other.means - self.means
         variances = (1 - share) * (self.variances + share * apart**2) + share * other.variances
         means, sample = self.means + share * apart, _thinned(np.hstack([self.sample, other.sample]))
-        return Moments(self.levels, self.mass + other.mass, means, variances, sample)
+        return Moments(self.levels, mass, means, variances, sample, missing)
 
 
 def _thinned(values: Floats) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,22 +17,34 @@ from .column import Column
 from .levels import Coded, Level
 from .table import Table
 
+Missing: TypeAlias = Literal["auto", "ignore", "level"]
+
 
 @dataclass(frozen=True)
 class Measured:
-    """Numbers whose means are matched: one row of `values` for each name in `levels`."""
+    """Numbers whose means are matched: one row of `values` for each name in `levels`.
+
+    Attributes:
+        missing: The observations that lack any of their values, or None if none does.
+    """
 
     values: Floats
     levels: Sequence[Level]
+    missing: Flags | None = None
 
 
 @dataclass(frozen=True)
 class Context:
-    """What a term may look at while it fixes its edges or axes."""
+    """What a term may look at while it fixes its edges or axes.
+
+    Attributes:
+        total: What the weights will sum to, or None if that is not fixed.
+    """
 
     train: Table
     target: Table | None
     bins: int
+    total: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +55,7 @@ class Term:
         strength: How hard to match it. The default is the problem's; `math.inf` is hard.
         within: A band of ± so much around each target share, or of so many training standard
             deviations around a mean.
+        missing: "auto", "ignore" or "level", in place of the problem's.
         name: What tables and messages call it.
 
     Raises:
@@ -61,6 +74,7 @@ class Term:
 
     strength: float | None = None
     within: float | None = None
+    missing: Missing | None = None
     name: str | None = None
 
     def __new__(cls, *_: Any, **options: Any) -> Self:
@@ -75,6 +89,8 @@ class Term:
             checks.amount("within", self.within, zero=True)
             if self.strength not in (None, math.inf):
                 raise InputError("A term is soft (strength) or banded (within), not both.")
+        if self.missing is not None:
+            checks.choice("missing", self.missing, get_args(Missing))
 
     def encode(self, table: Table) -> Coded | Measured:
         """The term's value for each row. It reads the training table, the target and new rows.
@@ -119,10 +135,14 @@ class Term:
             The numbers, with a name for each mean.
 
         Raises:
-            InputError: A value is missing or infinite.
+            InputError: A value is infinite; or is missing, unless `missing` is "ignore".
         """
-        rows = checks.matrix(f"The values of {self.title!r}", values).T
-        return Measured(rows, ["mean"] if len(rows) == 1 else range(len(rows)))
+        what = f"The values of {self.title!r}"
+        array = checks.floats(what, values)
+        gaps = np.isnan(array) & (self.missing == "ignore")
+        rows = checks.matrix(what, np.where(gaps, 0, array)).T
+        missing = np.asarray(gaps.reshape(len(array), -1).any(axis=1)) if gaps.any() else None
+        return Measured(rows, ["mean"] if len(rows) == 1 else range(len(rows)), missing)
 
     @property
     def key(self) -> Hashable:
@@ -137,8 +157,8 @@ class Term:
 
     @property
     def bare(self) -> Term:
-        """What it matches, without how hard or under which name."""
-        return replace(self, strength=None, within=None, name=None)
+        """What it matches, without its options or its name."""
+        return replace(self, strength=None, within=None, missing=None, name=None)
 
     def reads(self) -> Sequence[Hashable] | None:
         """The columns that it needs, or None if it may need any."""

@@ -6,7 +6,7 @@ import itertools
 import math
 import operator
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from . import binning
 from .column import ORDERED, as_number
 from .levels import Coded, canonical, code_type, joint_code, kind_of
 from .table import Table
-from .term import Context, Measured, Term
+from .term import Context, Measured, Missing, Term
 
 MOST_BINS = 100_000
 
@@ -35,12 +35,13 @@ class _OfColumn(Term):
 
 @dataclass(frozen=True)
 class Levels(_OfColumn):
-    """Match the share of each distinct value, however many. Missing values are one more level.
+    """Match the share of each distinct value, however many.
 
     Args:
         column: The column's name.
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
+        missing: "auto", "ignore" or "level", in place of the problem's.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -54,12 +55,13 @@ class Levels(_OfColumn):
 
 @dataclass(frozen=True)
 class Mean(_OfColumn):
-    """Match a column's mean.
+    """Match a column's mean, among the rows that have a value.
 
     Args:
         column: The column's name.
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
+        missing: A mean can only "ignore" missing values, whatever the problem's option.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -67,8 +69,49 @@ class Mean(_OfColumn):
     array([0.625, 1.   , 1.375])
     """
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.missing == "level":
+            raise InputError("A mean has no levels, so it can only ignore missing values.")
+
     def encode(self, table: Table) -> Measured:
-        return Measured(table.finite(table[self.column])[None], ["mean"])
+        values, missing = table.with_gaps(table[self.column])
+        return Measured(values[None], ["mean"], missing)
+
+
+@dataclass(frozen=True)
+class Total(_OfColumn):
+    """Match a column's weighted sum, Σ w x. In a dict of margins, the term itself is the key.
+
+    Args:
+        column: The column's name. It needs a value in every row.
+        strength: How hard to match it, in place of the problem's strength.
+        within: A band around the target, in standard deviations for each unit of weight.
+        missing: Not used, since a sum with gaps is refused.
+        name: What tables and messages call it.
+
+    >>> import cvxmatch as cm
+    >>> margins = {0: {"a": 20, "b": 10}, cm.Total(1): 65}
+    >>> cm.match([["a", 1], ["a", 2], ["b", 3]], margins, total="target").weights.round(6)
+    array([ 5., 15., 10.])
+    """
+
+    def fit(self, context: Context) -> Sequence[Term]:
+        if context.total is None:
+            raise InputError(
+                f"The total of {self.title!r} can be matched only if the weights have a fixed sum."
+            )
+        return [ScaledMean(self.column, context.total)]
+
+
+@dataclass(frozen=True)
+class ScaledMean(_OfColumn):
+    """A `Total` that is fitted. When weights sum to W, Σ w x is the mean of W x."""
+
+    total: float
+
+    def encode(self, table: Table) -> Measured:
+        return Measured(self.total * table.finite(table[self.column])[None], ["total"])
 
 
 @dataclass(frozen=True)
@@ -83,6 +126,7 @@ class Bins(_OfColumn):
         edges: The inner cuts, in place of the two options above.
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
+        missing: "auto", "ignore" or "level", in place of the problem's.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -130,6 +174,7 @@ class Cross(Term):
         parts: The same as a list.
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
+        missing: "auto", "ignore" or "level", in place of the problem's.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -147,17 +192,18 @@ class Cross(Term):
         parts: Sequence[Hashable] = (),
         strength: float | None = None,
         within: float | None = None,
+        missing: Missing | None = None,
         name: str | None = None,
     ) -> None:
         object.__setattr__(self, "parts", (*columns, *parts))
-        Term.__init__(self, strength=strength, within=within, name=name)
+        Term.__init__(self, strength=strength, within=within, missing=missing, name=name)
         if len(self.parts) < 2:
             raise InputError("Cross takes two or more columns, as in Cross('region', 'sex').")
         for part in self.parts:
             if isinstance(part, Term) and not isinstance(part, Levels | Bins):
                 raise InputError(f"Cross takes columns, Levels and Bins, not {part!r}.")
-            if isinstance(part, Term) and (part.strength, part.within) != (None, None):
-                raise InputError("Give strength or within to the Cross, not to its parts.")
+            if isinstance(part, Term) and replace(part, name=None) != part.bare:
+                raise InputError("Give strength, within or missing to the Cross, not its parts.")
 
     @property
     def key(self) -> tuple[Hashable, ...]:
@@ -167,11 +213,11 @@ class Cross(Term):
         return self.key
 
     def fit(self, context: Context) -> Sequence[Term]:
-        return [_Cells(tuple(infer(part, context).fit(context)[0] for part in self.parts))]
+        return [JointCells(tuple(infer(part, context).fit(context)[0] for part in self.parts))]
 
 
 @dataclass(frozen=True)
-class _Cells(Term):
+class JointCells(Term):
     """A `Cross` whose parts are fitted."""
 
     parts: tuple[Any, ...]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...core import checks
 from ...core.arrays import Floats
-from ...core.errors import InputError, suggestion
+from ...core.errors import Advice, InputError, suggestion
 from ...tables.binning import Cuts
 from ...tables.column import ORDERED, as_number
 from ...tables.fitted import FittedTerm
@@ -18,7 +19,7 @@ from ...tables.groups import ArrayMean, Group, GroupMean
 from ...tables.levels import canonical, kind_of, spelt
 from ...tables.table import ColumnLike
 from ...tables.term import Term
-from ...tables.terms import Levels, Mean
+from ...tables.terms import Levels, Mean, Total
 from ..design.tables import TablePair
 from ..program import Program
 
@@ -74,7 +75,7 @@ class Expressions:
             InputError: The target has no such column or level.
         """
         fitted = self._categorical(term, level)
-        target = self._target_of(fitted).copy()
+        target = self._target_of(fitted)[: fitted.size].copy()
         return target if level is ... else float(target[_position(fitted, level)])
 
     def levels(self, term: Term | Hashable) -> list[Any]:
@@ -84,13 +85,13 @@ class Expressions:
             term: A column's name, a tuple of names, or a term.
 
         Returns:
-            The levels in ascending order, with None for missing values last.
+            The levels in ascending order. If missing values are a level, that is None, last.
 
         Raises:
             InputError: There is no such column.
         """
         fitted = self._fitted(term) if isinstance(term, Term) else self._categorical(term)
-        return [str(level) if isinstance(level, str) else level for level in fitted.levels]
+        return [str(level) if isinstance(level, str) else level for level in _levels(fitted)]
 
     def centres(self, term: Term | Hashable) -> Floats:
         """Where each level lies on its axis. Dates and durations are in microseconds.
@@ -106,22 +107,22 @@ class Expressions:
             InputError: A level is text, or is missing.
         """
         fitted = self._categorical(term)
-        if isinstance(cuts := fitted.encoder, Cuts) and None not in fitted.levels:
+        if isinstance(cuts := fitted.encoder, Cuts) and None not in _levels(fitted):
             ends = np.array(
                 [min(cuts.span[0], *cuts.edges[:1], math.inf), *cuts.edges, cuts.span[1]]
             )
             return np.convolve(np.maximum.accumulate(ends), [0.5, 0.5], "valid")
-        for level in fitted.levels:
+        for level in _levels(fitted):
             if level is None or (kind_of(level) not in ORDERED and not isinstance(cuts, Cuts)):
                 raise InputError(
                     f"{fitted.name!r} has the level {spelt(level)}, which has no place."
                 )
-        return np.array([as_number(level) for level in fitted.levels])
+        return np.array([as_number(level) for level in _levels(fitted)])
 
     def mean(
         self, column: ColumnLike | Term, where: Mapping[Any, object] | None = None
     ) -> cp.Expression:
-        """A weighted mean, in its own units.
+        """A weighted mean, in its own units, among the rows that have a value.
 
         Args:
             column: A column's name, a value for each row, or a term such as `Expectations`.
@@ -131,7 +132,7 @@ class Expressions:
             An affine expression: a scalar, or a vector for a term of several means.
 
         Raises:
-            InputError: A value is missing; or no hard term fixes the group's share, which makes
+            InputError: A value is infinite; or no hard term fixes the group's share, which makes
                 the mean a ratio.
         """
         import cvxpy as cp
@@ -145,7 +146,10 @@ class Expressions:
         group = Group.of(where, self._tables.train)
         if len(whole.levels) > 1:
             raise InputError("where= takes one column or array, not several means.")
-        if (share := fixed_share(self._program, group)) is None:
+        if whole.is_conditional:
+            raise InputError(f"where= needs a value of {whole.name!r} in every row.")
+        share, among = fixed_share(self._program, group)
+        if not share:
             name = repr(column) if isinstance(column, str | int) else "values"
             raise InputError(
                 f"The mean of {name} where {dict(where)} is a ratio of two weighted sums, which is "
@@ -157,7 +161,9 @@ class Expressions:
         [within] = self._tables.fit(
             [GroupMean(whole.encoder, middle, group, name=name)], False
         ).terms
-        sums = within.centre + cp.multiply(within.scale, self._statistic(within, share))
+        if among:  # A sum that is divided by a share must have no constant in it.
+            within = replace(within, centre=0.0)
+        sums = within.centre + cp.multiply(within.scale, self._statistic(within, among, share))
         return middle + sums[0] / share
 
     def target_mean(self, column: Term | Hashable) -> Any:
@@ -196,13 +202,22 @@ class Expressions:
         )
         return (root * cp.norm2(shares) <= cp.sum(shares)).set_label(f"min_ess({size:g})")
 
-    def _statistic(self, term: FittedTerm, group_share: float | None = None) -> Any:
+    def _statistic(
+        self, term: FittedTerm, among: FittedTerm | None = None, group_share: float | None = None
+    ) -> Any:
         from .variables import Statistic
 
-        return self._tables.variables.setdefault(term, Statistic(term, group_share))
+        variable = Statistic(term, term if term.is_conditional else among, group_share)
+        return self._tables.variables.setdefault(term, variable)
 
     def _fitted(self, term: Term) -> FittedTerm:
-        matched = [fitted for fitted in self._matched if fitted.term.bare == term.bare]
+        if isinstance(term, Total):
+            raise InputError(f"For a total, multiply mean({term.column!r}) by the weights' sum.")
+        matched = [
+            fitted
+            for fitted in self._matched
+            if fitted.term.bare == term.bare and term.missing in (None, fitted.term.missing)
+        ]
         found = matched or self._tables.fit_unmatched(term)
         if len({fitted.encoder.bare for fitted in found}) > 1:
             raise InputError(
@@ -245,8 +260,17 @@ class Expressions:
         return fitted.target
 
 
+def _levels(term: FittedTerm) -> Sequence[Any]:
+    return term.levels[: term.size]
+
+
 def _position(term: FittedTerm, level: Hashable) -> int:
     level = canonical(level)
+    if level is None and term.is_conditional:
+        raise InputError(
+            f"The missing values of {term.name!r} are ignored, so they have no share.",
+            advice=[Advice("To make them a level", "missing", "level")],
+        )
     if level not in term.levels:
         hint = suggestion(level, term.levels)
         raise InputError(f"{term.name!r} has no level {spelt(level)}. {hint}")

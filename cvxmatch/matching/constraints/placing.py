@@ -34,7 +34,8 @@ from .variables import Statistic, Weights
 
 def declared_terms(declarations: Declarations) -> list[FittedTerm]:
     """The terms whose statistics the declarations use."""
-    return [v.term for v in declarations.variables if isinstance(v, Statistic)]
+    statistics = (v for v in declarations.variables if isinstance(v, Statistic))
+    return [term for v in statistics for term in (v.term, v.among) if term]
 
 
 def places(program: Program, declarations: Declarations) -> dict[Any, slice | None]:
@@ -49,15 +50,16 @@ def places(program: Program, declarations: Declarations) -> dict[Any, slice | No
                 )
             found[variable] = None
         elif isinstance(variable, Statistic):
-            term, found[variable] = variable.term, span_of[variable.term]
+            term, start = variable.term, span_of[variable.term].start
+            found[variable] = slice(start, start + variable.size)
             if term.is_mean and not program.total_is_fixed:
                 raise InputError(
                     f"With total='free', the mean of {term.name} is a ratio of two weighted sums, "
                     "which is not convex. Fix the total, or write the sums with p.weights."
                 )
             if isinstance(term.encoder, GroupMean):
-                share = fixed_share(program, term.encoder.group)
-                if not math.isclose(share or 0, variable.group_share or 0, rel_tol=1e-12):
+                share, _ = fixed_share(program, term.encoder.group)
+                if not math.isclose(share, variable.group_share or 0, rel_tol=1e-12):
                     raise InputError(
                         f"The mean of {term.name} was declared while a hard term fixed that "
                         f"group's share at {variable.group_share:.4g}, which this problem does not."
@@ -75,11 +77,10 @@ def with_form(program: Program, declarations: Declarations) -> Program:
             total = program.normalisation.total if program.hard[0] else None
             scales[variable] = Scale(base, base, total, design.table.spread(program.ranges - 1) + 1)
         elif variable.term.is_mean:
-            scales[variable] = Scale(
-                design.base_sums[span], np.ones(variable.size), loadings=loadings.get(variable)
-            )
+            base = design.base_sums[span] / program.divisor(variable)
+            scales[variable] = Scale(base, np.ones(variable.size), loadings=loadings.get(variable))
         else:
-            base = design.base_sums[span]
+            base = design.base_sums[span] / program.divisor(variable)
             most = program.scale[span] if program.exact[span].all() else base.mean()
             ranges = (most / np.where(base, base, np.inf)).clip(
                 1, max(program.upper - program.lower, 1)
@@ -99,8 +100,9 @@ def _loadings(design: Design, means: dict[Any, slice]) -> dict[Any, Floats]:
         return np.asarray((values * block.masses) @ values.T)
 
     matrix = design.blocks.reduce(covariance)
-    # A constant column is given a unit of its own.
-    variances, axes = np.linalg.eigh(matrix + np.diag(matrix.diagonal() == 0))
+    matrix += np.diag(matrix.diagonal() == 0)  # A constant column gets a unit of its own.
+    deviations = np.sqrt(matrix.diagonal())
+    variances, axes = np.linalg.eigh(matrix / np.outer(deviations, deviations))
     root = (axes * np.sqrt(variances.clip(0))) @ axes.T
     return dict(zip(means, (root[s] for s in spans(v.size for v in means)), strict=True))
 
@@ -119,10 +121,14 @@ def distance_penalty(function: Callable[..., Any], program: Program, weights: We
     return masses @ written if written.shape else written
 
 
-def fixed_share(program: Program, group: Group) -> float | None:
-    """A group's share, if it is made of whole levels of a hard term and is above zero."""
+def fixed_share(program: Program, group: Group) -> tuple[float, FittedTerm | None]:
+    """A group's share if it is made of whole levels of a hard term, and otherwise zero.
+
+    Returns:
+        The share; and that term, if the share is among only the rows that have a value for it.
+    """
     exact = program.exact & program.is_share
-    terms = [term for term, part in program.split(exact) if part.all()]
+    terms = [t for t, part in program.split(exact) if part.all() and t.target is not None]
 
     def counts(part: Table) -> list[Floats]:
         inside, coded = group.members(part), [(t.encode(part), len(t.levels)) for t in terms]
@@ -132,12 +138,11 @@ def fixed_share(program: Program, group: Group) -> float | None:
         ]
 
     names = [*(columns_of(terms) or ()), *(name for name, _ in group.wanted)]
-    targets = dict(program.split(program.target))
     found = program.design.table.parts(names).reduce(counts, add_each)
     for term, (inside, outside) in zip(terms, found, strict=True):
-        if not (inside * outside).any():
-            return float(targets[term] @ (inside > 0)) or None
-    return None
+        if not (inside * outside).any() and not inside[term.size :].any():
+            return float((inside > 0) @ term.target), term if term.is_conditional else None
+    return 0.0, None
 
 
 def textbook_problem(program: Program, declarations: Declarations, weights: Weights) -> cp.Problem:
@@ -154,7 +159,9 @@ def textbook_problem(program: Program, declarations: Declarations, weights: Weig
     constraints = problem.constraints
     for variable, span in ({weights: None} | places(program, declarations)).items():
         if variable is not ratios:
-            value = (scaled if span is None else F[span] * masses) @ ratios
+            value = (
+                scaled if span is None else F[span] * masses / program.divisor(variable)
+            ) @ ratios
             constraints.append(
                 (variable == value).set_label(f"the definition of {variable.name()}")
             )
@@ -176,8 +183,10 @@ def value_at(expression: Any, judgement: Judgement, tables: TablePair, weights: 
         elif isinstance(leaf, Weights):
             values[leaf] = checks.vector("The weights", weights, leaf.size)
         elif isinstance(leaf, Statistic):
-            sums = tables.design([leaf.term]).beside(weights).reduce(Weighted.sums)
-            values[leaf] = sums[1:] / program.normalisation.total
+            terms = [leaf.term, *([tables.is_missing(leaf.among)] if leaf.among else [])]
+            sums = tables.design(terms).beside(weights).reduce(Weighted.sums)
+            among = sums[-2] if leaf.among else program.normalisation.total
+            values[leaf] = sums[1 : 1 + leaf.size] / among
         elif isinstance(leaf, cp.Parameter):
             values[leaf] = value_of(leaf)
         else:

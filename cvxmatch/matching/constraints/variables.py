@@ -30,10 +30,14 @@ class Statistic(cp.Variable):  # type: ignore[misc]
 
     Attributes:
         subject: What the name of an unlabelled constraint says that it is on.
+        among: The term, if any, among whose rows with a value the statistics are taken.
         group_share: For a mean within a group, the share that a hard term gave the group.
     """
 
-    def __init__(self, term: FittedTerm, group_share: float | None = None) -> None:
+    def __init__(
+        self, term: FittedTerm, among: FittedTerm | None = None, group_share: float | None = None
+    ) -> None:
         kind = "standardised_mean" if term.is_mean else "share"
-        super().__init__(len(term.levels), name=f"{kind}({term.name})", var_id=next(_IDS))
-        self.term, self.subject, self.group_share = term, term.name, group_share
+        size = term.size if among else len(term.levels)
+        super().__init__(size, name=f"{kind}({term.name})", var_id=next(_IDS))
+        self.term, self.subject, self.among, self.group_share = term, term.name, among, group_share

@@ -12,6 +12,7 @@ from ...core import checks
 from ...core.arrays import Array, Floats, Integers, spans
 from ...core.blocks import Blocks
 from ...tables.fitted import FittedTerm
+from ...tables.pairing import check_row_order
 from ...tables.partitioned import PartitionedTable
 from ...tables.table import Table
 from ...tables.term import columns_of
@@ -103,6 +104,7 @@ class Design:
 
     def beside(self, weights: Any) -> Blocks[Weighted]:
         """Pair anyone's weights with the rows, by position."""
+        check_row_order(weights, self.table.native, "the weights", self.table.role)
         weights = checks.vector("The weights", weights, self.table.length)
         return Blocks(Weighted(self.rows, weights, self.table.kept))
 

@@ -4,19 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
+from ...core import checks
 from ...core.arrays import Array
 from ...core.blocks import add_each
-from ...core.errors import InputError
-from ...tables.fitted import FittedTerm
+from ...core.errors import Advice, InputError
+from ...tables.counts import check_not_counts, is_table_of_counts
+from ...tables.fitted import FittedTerm, IsMissing
 from ...tables.levels import Coded
 from ...tables.margins import Margins
 from ...tables.partitioned import PartitionedTable, open_table
+from ...tables.reconciling import reconcile
 from ...tables.table import Table, check_kinds
 from ...tables.tallies import Moments, Tally, summarise
-from ...tables.term import Context, Measured, Term, columns_of
-from ...tables.terms import Cross, Levels, infer
+from ...tables.term import Context, Measured, Missing, Term, columns_of
+from ...tables.terms import MOST_BINS, Cross, Levels, Total, infer
 from .design import Design, PartitionedDesign, block_of
 
 
@@ -28,7 +31,13 @@ class TablePair:
     """
 
     def __init__(
-        self, train: Any, target: Any, bins: int, base_weights: Any, target_weights: Any
+        self,
+        train: Any,
+        target: Any,
+        bins: int,
+        missing: str,
+        base_weights: Any,
+        target_weights: Any,
     ) -> None:
         self.train = open_table(train, "the training table", base_weights, "base_weights")
         self.target: Table | Margins
@@ -39,20 +48,57 @@ class TablePair:
         else:
             raise InputError("target_weights are for a target table; margins have no rows.")
         table = self.target if isinstance(self.target, Table) else None
-        self._context = Context(self.train, table, bins)
+        self._context = Context(self.train, table, checks.count("bins", bins, most=MOST_BINS))
+        self._missing = checks.choice("missing", missing, get_args(Missing))
         self._unmatched: dict[Term, Sequence[FittedTerm]] = {}
+        self._is_missing: dict[FittedTerm, FittedTerm] = {}
         self._coded: dict[FittedTerm, Array] = {}
         self.variables: dict[FittedTerm | None, Any] = {}
 
-    def terms(self, on: Any) -> list[Term]:
-        """The terms that the option `on` stands for."""
-        if on is None:
-            on = self._everything()
-        elif isinstance(on, str) or not isinstance(on, Iterable):
-            on = [on]
+    def total(self, option: object) -> float:
+        """What the option `total` stands for. When it is free, what the base weights sum to."""
+        if not isinstance(option, str):
+            return self.train.mass if option is None else checks.amount("total", option)
+        if checks.choice("total", option, ["free", "target"]) == "free":
+            return self.train.mass
+        count = self.target.count if isinstance(self.target, Margins) else self.target.mass
+        if count is None:
+            raise InputError(
+                "The margins are not counts, so the target has no total. Give a number."
+            )
+        return count
+
+    def count(self, terms: Sequence[FittedTerm]) -> float | None:
+        """What the target sums to, if it is given as counts. A sum of 100 may be percentages."""
         if isinstance(self.target, Margins):
-            return list(map(self.target.infer, on))
-        return [infer(item, self._context) for item in on]
+            count = self.target.count
+        else:
+            count = self.target.mass if self.is_table_of_counts(terms) else None
+        return count if count and count > 2 and abs(count - 100) > 2 else None
+
+    def is_table_of_counts(self, terms: Sequence[FittedTerm]) -> bool:
+        """Whether the target is a table, and one that has no sampling error."""
+        encoders = [term.encoder for term in terms]
+        return isinstance(self.target, Table) and is_table_of_counts(
+            encoders, self.train, self.target
+        )
+
+    def match(self, on: Any, total: object) -> Design:
+        """Fit the terms that the option `on` stands for, with their targets."""
+        terms = self._terms(on)
+        if isinstance(self.target, Table):
+            check_not_counts(terms, self.train, self.target)
+        if any(isinstance(term, Total) for term in terms):
+            self._context = replace(self._context, total=self._total_of_sums(total))
+        return self.fit(terms)
+
+    def is_missing(self, term: FittedTerm) -> FittedTerm:
+        """The term whose two levels are the rows that have a value for another, and the rest."""
+        if term not in self._is_missing:
+            encoder = IsMissing(term)
+            name = f"whether {term.name} is missing"
+            self._is_missing[term] = FittedTerm(name, encoder, encoder, [False, True])
+        return self._is_missing[term]
 
     def categorical(self, item: Any) -> Term:
         """The `Levels`, `Bins` or `Cross` that a name stands for, even if the target lacks it."""
@@ -88,9 +134,10 @@ class TablePair:
 
     def fit_unmatched(self, term: Term) -> Sequence[FittedTerm]:
         """Fit a term that only declarations use, with a target if there is one for it."""
-        if term.bare not in self._unmatched:
-            self._unmatched[term.bare] = self.fit([term], self._covers(term)).terms
-        return self._unmatched[term.bare]
+        key = replace(term.bare, missing=term.missing)
+        if key not in self._unmatched:
+            self._unmatched[key] = self.fit([term], self._covers(term)).terms
+        return self._unmatched[key]
 
     def design(self, terms: Sequence[FittedTerm]) -> Design:
         """The design of any fitted terms, which may come from other tables."""
@@ -100,6 +147,26 @@ class TablePair:
         return Design(
             self.train, terms, block_of(parts, [len(t.levels) for t in terms], self.train)
         )
+
+    def _terms(self, on: Any) -> list[Term]:
+        if on is None:
+            on = self._everything()
+        elif isinstance(on, str) or not isinstance(on, Iterable):
+            on = [on]
+        if isinstance(self.target, Margins):
+            return list(map(self.target.infer, on))
+        return [infer(item, self._context) for item in on]
+
+    def _total_of_sums(self, option: object) -> float | None:
+        """The weights' sum, which must be the population's if a `Total` is to make sense."""
+        count = self.target.count if isinstance(self.target, Margins) else self.target.mass
+        if option is None and count and abs(self.train.mass / count - 1) > 0.02:
+            raise InputError(
+                f"A Total is of the target's {count:,.0f} rows, but the weights would sum to "
+                f"{self.train.mass:,.0f}.",
+                advice=[Advice("To make those the same", "total", "target")],
+            )
+        return None if option == "free" else self.total(option)
 
     def _fit_in_memory(self, terms: list[FittedTerm], target: Table | Margins | None) -> Design:
         """Levels are counted together, from the packed codes that the solver will use again."""
@@ -119,8 +186,9 @@ class TablePair:
         for index, (data, span) in enumerate(zip(found, rows.spans, strict=True)):
             if not isinstance(data, Measured):
                 tally = Tally(data.levels, rows.merged.base_sums[span])
-                terms[index] = terms[index].with_shares(tally, target)
-                parts[index] = data.recoded(terms[index].levels).codes
+                terms[index] = terms[index].with_shares(tally, target, self._policy(target))
+                parts[index] = terms[index].codes(data)
+        terms = reconcile(terms, target) if isinstance(target, Margins) else terms
         self._coded.update(zip(terms, parts, strict=True))
         if all(term.levels is data.levels for term, data in zip(terms, found, strict=True)):
             return Design(self.train, terms, rows)
@@ -133,8 +201,13 @@ class TablePair:
             if isinstance(summary, Moments):
                 terms[index] = term.with_means(summary, target)
             else:
-                terms[index] = term.with_shares(summary.in_order(term.name), target)
-        return self.design(terms)
+                tally = summary.in_order(term.name)
+                terms[index] = term.with_shares(tally, target, self._policy(target))
+        return self.design(reconcile(terms, target) if isinstance(target, Margins) else terms)
+
+    def _policy(self, target: Table | Margins | None) -> str:
+        """With no target, there is nothing to match among fewer rows."""
+        return "level" if target is None else self._missing
 
     def _covers(self, term: Term) -> bool:
         if isinstance(self.target, Margins):

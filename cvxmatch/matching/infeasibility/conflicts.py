@@ -10,10 +10,12 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Floats
+from ...core.blocks import greater
 from ...core.conflicts import BUDGET, smallest_conflict
 from ...core.control import Control
 from ...core.errors import InfeasibleError, listing
 from ...core.methods import SolverResult
+from ...tables.reconciling import disagreement
 from ..lagrangian import Lagrangian
 from ..program import Program
 from ..solving import Outcome
@@ -45,7 +47,9 @@ def diagnose(
         involved = np.flatnonzero(proof[1:]) + 1
         terms = [term.name for term, part in program.split(proof) if part.any()]
         conflict = terms or ["the total"]
-        if len(involved) > 1:
+        if overlap := disagreement([term for term in program.design.terms if term.name in terms]):
+            cause = overlap
+        elif len(involved) > 1:
             heaviest = involved[np.argsort(-abs(proof[involved]), kind="stable")]
             cause = (
                 f"{no_weights} meet the targets of {listing(map(repr, conflict), most=8)}. In "
@@ -155,7 +159,13 @@ def _one_statistic(program: Program, index: int) -> str:
             f"{_limits(program)}, it can be only {ends[0]:z.4g} to {ends[1]:.4g}."
         )
     term, own = next((term, own) for term, own in program.split(pick) if own.any())
-    wanted, low, high = (term.in_units(np.full(len(own), x))[own.argmax()] for x in (target, *ends))
+    figures = np.array([target, *ends]) / program.observed.get(term, 1)
+    if term.is_conditional and program.lower >= 0:  # The rows with no value cannot lend weight.
+        depth, highest = program.design.blocks.reduce(
+            lambda rows: np.array([-rows.scores(pick).min(), rows.scores(pick).max()]), greater
+        )
+        figures[1:] = figures[1:].clip(-depth, highest)
+    wanted, low, high = (term.in_units(np.full(len(own), x))[own.argmax()] for x in figures)
     return (
         f"The target for {label} is {wanted:.6g}, but weights reach only {low:.6g} to {high:.6g}."
     )

@@ -98,7 +98,9 @@ class _Search:
 
 def _band(search: _Search, conflict: Sequence[str]) -> Remedy | None:
     program = search.program
-    hard = [term for term, part in program.split(program.hard) if part.any()]
+    hard = [
+        term for term, part in program.split(program.hard) if part.any() and term.target is not None
+    ]
     blamed = [term for term in hard if term.name in conflict]
 
     def loosen(chosen: set[Any], within: float) -> tuple[Program, dict[str, Any]]:
@@ -106,7 +108,9 @@ def _band(search: _Search, conflict: Sequence[str]) -> Remedy | None:
         for fitted, part in program.split(band):
             term = fitted.term
             if term in chosen:
-                part[:] = np.maximum(part, within)
+                part[: fitted.size] = np.maximum(part, within * program.observed.get(fitted, 1))[
+                    : fitted.size
+                ]
                 on[term] = replace(term, strength=None, within=max(within, term.within or 0))
         return replace(program, band=band), {"on": on}
 

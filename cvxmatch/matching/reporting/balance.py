@@ -24,13 +24,35 @@ class TermBalance:
     """One term's shares, or standardised means, under the base weights and under the weights.
 
     Attributes:
+        target: NaN if there is none.
         strength: How hard it was matched; None if only declarations use it.
+        observed: The share of the weight on the rows among which these figures are taken.
     """
 
     fitted: FittedTerm
     train: Floats
+    target: Floats
     weighted: Floats
     strength: float | None
+    observed: float
+
+    @classmethod
+    def of(
+        cls,
+        fitted: FittedTerm,
+        train: Floats,
+        weighted: Floats,
+        strength: float | None,
+        observed: float,
+    ) -> TermBalance:
+        """From the statistics over all the rows."""
+        target = train * np.nan if fitted.target is None else fitted.target
+        if fitted.is_conditional:
+            train, target, weighted = train.copy(), target.copy(), weighted.copy()
+            train[: fitted.size] /= 1 - fitted.gaps.train
+            weighted[: fitted.size] /= observed
+            target[fitted.size :] = 1 - observed
+        return cls(fitted, train, target, weighted, strength, observed)
 
     @property
     def is_matched(self) -> bool:
@@ -50,17 +72,16 @@ class TermBalance:
     @cached_property
     def in_units(self) -> list[Floats]:
         """The training, target and weighted statistics, with NaN for a target that is not known."""
-        target = self.train * np.nan if self.fitted.target is None else self.fitted.target
-        return [self.fitted.in_units(m) for m in (self.train, target, self.weighted)]
+        return [self.fitted.in_units(m) for m in (self.train, self.target, self.weighted)]
 
     def summary_row(self) -> list[str]:
         """Mismatch is the share of the rows in the wrong level, or a mean's miss in deviations."""
-        fitted, count = self.fitted, len(self.train)
-        assert fitted.target is not None
-        misses = abs(np.array([self.train, self.weighted]) - fitted.target)
+        fitted, count = self.fitted, self.fitted.size
+        misses = abs(np.array([self.train, self.weighted]) - self.target)[:, :count]
         if fitted.is_mean:
             (before, after), form = misses.max(axis=1), "{:.3f} sd"
             read_as = f"{count:,} means" if count > 1 else "a mean"
+            read_as = "a total" if fitted.levels == ["total"] else read_as
         else:
             (before, after), form = misses.sum(axis=1) / 2, "{:.1%}"
             read_as = fitted.encoder.describe(count)
@@ -70,7 +91,7 @@ class TermBalance:
         return [fitted.name, read_as, kind, form.format(before), form.format(after), closed]
 
     def _standardised(self, statistics: Floats) -> Floats:
-        train, target = self.train, self.train if self.fitted.target is None else self.fitted.target
+        train, target = self.train, self.train if self.fitted.target is None else self.target
         if self.fitted.is_mean:
             return statistics - target
         variance = (train * (1 - train) + target * (1 - target)) / 2

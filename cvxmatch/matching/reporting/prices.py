@@ -45,7 +45,9 @@ def price_table(judgement: Judgement, matched: int) -> pd.DataFrame:
     records = [
         (term.name, str(level) if isinstance(level, str) else level, price)
         for term, part in program.split(prices)[:matched]
-        for level, price in zip(term.levels, part / term.scale, strict=True)
+        for level, price in zip(
+            term.levels, part * program.observed.get(term, 1) / term.scale, strict=True
+        )
     ]
     requirements = program.form.declarations.requirements if program.form else ()
     for one, duals in zip(requirements, plane.prices if plane else (), strict=True):

@@ -1,17 +1,12 @@
-"""What a matching solution prints."""
+"""How weights are spread."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...core.arrays import Floats
-from ...display import text
-from .balance import TermBalance
-
-_MOST_RANGES = 5
 
 
 @dataclass(frozen=True)
@@ -60,8 +55,8 @@ class WeightSummary:
         """The effective sample size, (Σ w)² / Σ w²."""
         return (self.total / self.unit) ** 2 / self.squares if self.squares else 0.0
 
-    def lines(self, rows: int) -> list[str]:
-        """The range and the effective size of the weights of so many rows."""
+    def extent(self, rows: int) -> str:
+        """A sentence on the range of the weights of so many rows."""
         zeros = rows - self.positive - self.negative
         extent = (
             f"Weights run from {min(self.least, 0) if zeros else self.least:.3g} to {self.most:.3g}"
@@ -69,19 +64,4 @@ class WeightSummary:
         for some, kind in (zeros, "zero"), (self.negative, "negative"):
             if some:
                 extent += f"; {some:,} {'row has' if some == 1 else 'rows have'} {kind} weight"
-        return [extent, f"Effective sample size {self.ess:,.0f} ({self.ess / rows:.0%})"]
-
-
-def overlap_lines(terms: Sequence[TermBalance]) -> list[str]:
-    """How much of the target lies beyond each term's training range, the worst first."""
-    beyond = [term.fitted for term in terms if term.is_matched and term.fitted.beyond]
-    beyond.sort(key=lambda term: -term.beyond)
-    lines = []
-    for term in beyond[:_MOST_RANGES]:
-        share = f"{term.beyond:.1%}" if term.beyond >= 0.001 else "Under 0.1%"
-        lines.append(
-            f"{share} of the target is beyond the training range of {text.printable(term.name)}"
-        )
-    if others := beyond[_MOST_RANGES:]:
-        lines.append(f"No more than that is beyond the ranges of {len(others)} other terms")
-    return lines
+        return extent

@@ -1,0 +1,128 @@
+"""The share s of the weight on the rows that have a value, for each term that ignores the rest.
+
+Left free, s would fall, since the nearest weights move onto the rows that have no target to meet.
+Held at its training value, it could contradict another term, as when children are not asked their
+income. So s is what those rows get when the problem is solved without the terms that have gaps.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.arrays import Floats
+from ..core.certificate import TOL
+from ..core.control import Control
+from ..tables.fitted import FittedTerm, IsMissing
+from . import solving
+from .distances import Quadratic
+from .posing import at_observed_shares
+from .program import Program
+
+# Terms may imply one another's shares exactly, so those are found to more digits than usual.
+_FINE = 1e-9
+# Moving s costs this many times what the distance alone would charge.
+_RELUCTANCE = 1e4
+# An s that must fall under this part of itself means that its rows cannot reach their target.
+_COLLAPSE = 0.01
+
+
+def settle(program: Program, control: Control) -> Program:
+    """The program with each s in place of the training share."""
+    if not program.observed:
+        return program
+    shares = _shares_at_optimum(without_gaps(program), control)
+    if shares is None or min(shares.values()) <= 0:
+        return program  # The whole problem is infeasible too, and its solve will say why.
+    settled = at_observed_shares(program, shares)
+    if _shares_conflict(hard := settled.constraints_only(()), control):
+        moved = _shares_at_optimum(_with_shares_free(hard), control)
+        if moved and all(moved[term] > _COLLAPSE * shares[term] for term in shares):
+            return at_observed_shares(program, moved)
+    return settled
+
+
+def without_gaps(program: Program) -> Program:
+    """The program less its penalties, and whatever involves a term that ignores missing values."""
+    first = _without(program, program.observed)
+    requirements = [
+        one
+        for one in (program.form.declarations.requirements if program.form else ())
+        if not any(getattr(variable, "among", None) for variable in one.expression.variables())
+    ]
+    return replace(
+        first.constraints_only(requirements),
+        precision=first.precision,
+        distance=program.distance or Quadratic(),
+    )
+
+
+def _without(program: Program, terms: Collection[FittedTerm]) -> Program:
+    """The program that asks nothing of some terms, nor of the rows that lack them."""
+    kept = np.ones(program.design.size, bool)
+    for term, part in program.split(kept):
+        part[:] = (term.encoder.of if isinstance(term.encoder, IsMissing) else term) not in terms
+    return replace(
+        program, precision=np.where(kept, program.precision, 0), band=program.band * kept
+    )
+
+
+def _shares_at_optimum(program: Program, control: Control) -> dict[FittedTerm, float] | None:
+    """Each s under the optimal weights, or None if it is proved that there are none."""
+    inner = control.inner(tol=TOL if program.form else _FINE)
+    outcome = solving.solve(program, "auto", inner)
+    if outcome.is_infeasible:
+        return None
+    if outcome.judgement is None or not outcome.judgement.certificate.violation <= TOL:
+        raise solving.failure(program, outcome, control)
+    statistics: Floats = outcome.judgement.statistics
+    missing = {t: statistics[_missing_index(program, t)] / statistics[0] for t in program.observed}
+    return {
+        term: 1.0 if abs(share) < 1e-12 else 1 - float(share) for term, share in missing.items()
+    }
+
+
+def _missing_index(program: Program, term: FittedTerm) -> int:
+    """The statistic that is the share of the rows that lack a term."""
+    places = zip(program.design.terms, program.design.spans, strict=True)
+    own = None if term.is_mean else term
+    return next(int(s.stop) - 1 for t, s in places if t is own or t.encoder == IsMissing(term))
+
+
+def _shares_conflict(program: Program, control: Control) -> bool:
+    """Whether terms with gaps can each be met at their s, but not all together."""
+    terms = set(program.observed)
+
+    def is_infeasible(trial: Program) -> bool:
+        return solving.solve(trial, "auto", control.inner()).is_infeasible
+
+    if len(terms) < 2 or not program.hard[0] or not is_infeasible(program):
+        return False
+    return not any(is_infeasible(_without(program, terms - {term})) for term in terms)
+
+
+def _with_shares_free(program: Program) -> Program:
+    """The program that meets each hard target among the rows with a value, and moves s least."""
+    import cvxpy as cp
+
+    from ..core.convex.declarations import Declarations
+    from .constraints.placing import with_form
+    from .constraints.variables import Statistic
+
+    variables = {term: Statistic(term) for term in program.design.terms}
+    places = zip(program.design.terms, program.design.spans, strict=True)
+    last_levels = {span.stop - 1: variables[term][-1] for term, span in places}
+    constraints, penalties = [], []
+    for term, hard in program.split(program.hard):
+        if term not in program.observed:
+            continue
+        wanted, share = program.observed[term], 1 - last_levels[_missing_index(program, term)]
+        penalties.append(_RELUCTANCE * cp.square(share - wanted) / (term.gaps.train * wanted))
+        if hard[0] and term.target is not None:
+            miss = variables[term][: term.size] - term.target[: term.size] * share
+            within = term.term.within
+            constraints.append(cp.abs(miss) <= within * share if within else miss == 0)
+    declarations = Declarations().subject_to(constraints).penalize(penalties)
+    return with_form(_without(program, program.observed), declarations)

@@ -1,0 +1,49 @@
+"""Copies of what a user passes in, which later changes to the originals cannot reach."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from narwhals import dependencies as libraries
+
+_NUMBERS = {int, float}
+_CONTAINERS = (list, Mapping, np.ndarray)
+
+
+def snapshot(given: Any) -> Any:
+    """A copy of a table, a column, margins or a list of them. Only an array's costs time."""
+    if given is None or isinstance(given, str | int | float):
+        return given
+    if libraries.is_pandas_dataframe(given) or libraries.is_pandas_series(given):
+        return given.copy(deep=not _copies_on_write())
+    if isinstance(given, np.ndarray):
+        return given.copy(order="F")  # Columns are read one at a time.
+    if isinstance(given, Mapping):
+        # A margin may have very many levels, whose sizes need no copying.
+        is_flat = _NUMBERS.issuperset(map(type, given.values()))
+        return dict(given) if is_flat else {key: snapshot(one) for key, one in given.items()}
+    if isinstance(given, list | Iterator):
+        return [snapshot(one) if isinstance(one, _CONTAINERS) else one for one in given]
+    if libraries.is_polars_dataframe(given) or libraries.is_polars_series(given):
+        return given.clone()
+    return given.copy() if libraries.is_dask_dataframe(given) else given
+
+
+def same_table(one: Any, other: Any) -> bool:
+    """Whether two tables in memory hold the same cells in the same order."""
+    if one is other:
+        return True
+    if type(one) is not type(other):
+        return False
+    if hasattr(one, "equals"):
+        return bool(one.equals(other))
+    ours, theirs = np.asarray(one), np.asarray(other)
+    return bool(np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == "f"))
+
+
+def _copies_on_write() -> bool:
+    """Whether pandas itself keeps two frames apart, as it does from version 3."""
+    pandas = libraries.get_pandas()
+    return not pandas.__version__.startswith("2.") or pandas.options.mode.copy_on_write is True
