@@ -85,8 +85,8 @@ def distribution(name: str, values: Any, length: int) -> Floats:
 
 
 def matrix(name: str, values: Any, columns: Sequence[object] = ()) -> Floats:
-    """A copy of finite floats as rows × columns; a plain list is one column."""
-    array = floats(name, values).copy()
+    """Finite floats as rows × columns; a plain list is one column."""
+    array = floats(name, values)
     array = array[:, None] if array.ndim == 1 else array
     if array.ndim != 2 or not array.size:
         raise InputError(f"{name} must be rows × columns of numbers, not the shape {array.shape}.")

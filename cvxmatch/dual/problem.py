@@ -96,7 +96,7 @@ class DualDistribution:
         """
         recipe = _recipe("linear", locals())
         check_row_order(test_distribution, features, "test_distribution", "features")
-        z = checks.matrix("features", features)
+        z = checks.matrix("features", features).copy()
         test = checks.distribution("test_distribution", test_distribution, len(z))
         variances = checks.amount("noise", noise), checks.amount("prior", prior)
         model = _LEARNERS[checks.choice("learner", learner, _LEARNERS)](z, test, *variances)
@@ -162,7 +162,7 @@ class DualDistribution:
         recipe = _recipe("from_estimator", locals())
         check_row_order(label, points, "label", "points")
         check_row_order(test_distribution, points, "test_distribution", "points")
-        x = checks.matrix("points", points)
+        x = checks.matrix("points", points).copy()
         test = checks.distribution("test_distribution", test_distribution, len(x))
         sizes = checks.count("n", n), checks.count("repeats", repeats)
         worlds = learners.draw_labels(x, label, *sizes, np.random.default_rng(random_state))

@@ -29,11 +29,11 @@ class Columns:
 
     @classmethod
     def read(cls, data: Any, role: str) -> tuple[Columns, Floats]:
-        """A table's or an array's columns, and its finite numbers as rows × columns."""
+        """A table's or an array's columns, and a copy of its finite numbers as rows × columns."""
         if _is_frame(data):
             columns = cls(tuple(Table(data, role).names), True, False)
             return columns, columns.take(data, role)
-        x, name = checks.matrix(role.capitalize(), data), getattr(data, "name", None)
+        x, name = checks.matrix(role.capitalize(), data).copy(), getattr(data, "name", None)
         return cls((name,) if name else tuple(range(x.shape[1])), False, np.ndim(data) == 1), x
 
     def take(self, data: Any, role: str) -> Floats:
