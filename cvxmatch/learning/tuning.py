@@ -188,8 +188,17 @@ def default_problem(X: Any, X_test: Any, on: Any) -> Matching:
         )
     if on is None and not (on := matchable(X)):
         raise InputError("X has no column of numbers or categories to match. Pass problem=.")
-    # The learner will meet the test rows with just the gaps that they have.
-    return Matching(train.native, test.native, on, missing="level")
+    return matching_test_rows(train.native, test.native, on)
+
+
+def matching_test_rows(train: Any, test: Any, on: Any) -> Matching:
+    """Where "auto" would ask about missing values, they are a level: a learner will meet them."""
+    try:
+        return Matching(train, test, on)
+    except InputError as error:
+        if not any(advice.option == "missing" for advice in error.advice):
+            raise
+    return Matching(train, test, on, missing="level")
 
 
 def matchable(X: Any) -> list[Any]:

@@ -18,6 +18,7 @@ from ..core.control import Control
 from ..tables.fitted import FittedTerm, IsMissing
 from . import solving
 from .distances import Quadratic
+from .overlapping import adjust
 from .posing import at_observed_shares
 from .program import Program
 
@@ -33,14 +34,15 @@ def settle(program: Program, control: Control) -> Program:
     """The program with each s in place of the training share."""
     if not program.observed:
         return program
-    shares = _shares_at_optimum(without_gaps(program), control)
-    if shares is None or min(shares.values()) <= 0:
+    first = _optimal_statistics(without_gaps(program), control)
+    if first is None or min(_observed_shares(program, first).values()) <= 0:
         return program  # The whole problem is infeasible too, and its solve will say why.
-    settled = at_observed_shares(program, shares)
+    settled = adjust(at_observed_shares(program, _observed_shares(program, first)), first)
     if _shares_conflict(hard := settled.constraints_only(()), control):
-        moved = _shares_at_optimum(_with_shares_free(hard), control)
-        if moved and all(moved[term] > _COLLAPSE * shares[term] for term in shares):
-            return at_observed_shares(program, moved)
+        freed = _optimal_statistics(_with_shares_free(hard), control)
+        moved = {} if freed is None else _observed_shares(program, freed)
+        if moved and all(moved[term] > _COLLAPSE * s for term, s in settled.observed.items()):
+            return at_observed_shares(settled, moved)
     return settled
 
 
@@ -69,15 +71,18 @@ def _without(program: Program, terms: Collection[FittedTerm]) -> Program:
     )
 
 
-def _shares_at_optimum(program: Program, control: Control) -> dict[FittedTerm, float] | None:
-    """Each s under the optimal weights, or None if it is proved that there are none."""
+def _optimal_statistics(program: Program, control: Control) -> Floats | None:
+    """The statistics under the optimal weights, or None if it is proved that there are none."""
     inner = control.inner(tol=TOL if program.form else _FINE)
     outcome = solving.solve(program, "auto", inner)
     if outcome.is_infeasible:
         return None
     if outcome.judgement is None or not outcome.judgement.certificate.violation <= TOL:
         raise solving.failure(program, outcome, control)
-    statistics: Floats = outcome.judgement.statistics
+    return outcome.judgement.statistics
+
+
+def _observed_shares(program: Program, statistics: Floats) -> dict[FittedTerm, float]:
     missing = {t: statistics[_missing_index(program, t)] / statistics[0] for t in program.observed}
     return {
         term: 1.0 if abs(share) < 1e-12 else 1 - float(share) for term, share in missing.items()
@@ -86,9 +91,9 @@ def _shares_at_optimum(program: Program, control: Control) -> dict[FittedTerm, f
 
 def _missing_index(program: Program, term: FittedTerm) -> int:
     """The statistic that is the share of the rows that lack a term."""
-    places = zip(program.design.terms, program.design.spans, strict=True)
-    own = None if term.is_mean else term
-    return next(int(s.stop) - 1 for t, s in places if t is own or t.encoder == IsMissing(term))
+    encoders = [one.encoder for one in program.design.terms]
+    place = encoders.index(IsMissing(term)) if term.is_mean else program.design.terms.index(term)
+    return int(program.design.spans[place].stop) - 1
 
 
 def _shares_conflict(program: Program, control: Control) -> bool:
@@ -115,13 +120,14 @@ def _with_shares_free(program: Program) -> Program:
     places = zip(program.design.terms, program.design.spans, strict=True)
     last_levels = {span.stop - 1: variables[term][-1] for term, span in places}
     constraints, penalties = [], []
+    targets = dict(program.split(program.target))
     for term, hard in program.split(program.hard):
         if term not in program.observed:
             continue
         wanted, share = program.observed[term], 1 - last_levels[_missing_index(program, term)]
         penalties.append(_RELUCTANCE * cp.square(share - wanted) / (term.gaps.train * wanted))
         if hard[0] and term.target is not None:
-            miss = variables[term][: term.size] - term.target[: term.size] * share
+            miss = variables[term][: term.size] - targets[term][: term.size] / wanted * share
             within = term.term.within
             constraints.append(cp.abs(miss) <= within * share if within else miss == 0)
     declarations = Declarations().subject_to(constraints).penalize(penalties)

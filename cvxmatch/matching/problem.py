@@ -27,6 +27,7 @@ from .distances import Distance
 from .infeasibility.conflicts import diagnose
 from .infeasibility.overlap import check_overlap
 from .observed import settle
+from .overlapping import shared_cells
 from .posing import pose
 from .program import Normalisation, Program
 from .solution import MatchingSolution
@@ -340,7 +341,8 @@ class Matching(Expressions):
             if strength == math.inf and not (term.is_mean or term.term.within)
         }
         loose = [term for term in terms if term.is_conditional and term not in exact]
-        return [*terms, *map(self._tables.is_missing, loose)]
+        shared = (self._tables.fit_untargeted(one) for one in shared_cells(self._matched))
+        return [*terms, *map(self._tables.is_missing, loose), *shared]
 
     def _frozen(self) -> Program:
         """The program with its declarations, at the values that their parameters have now."""
@@ -352,7 +354,7 @@ class Matching(Expressions):
         return with_form(self._program, self._with_distance())
 
     def _settled(self, control: Control | None = None) -> Program:
-        """The same with the share of the weight that rows with missing values are to have."""
+        """The same, with the share of the weight on the rows that have values worked out."""
         return settle(self._frozen(), control or Control())
 
     def _declared(self) -> Declarations:

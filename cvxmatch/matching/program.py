@@ -52,9 +52,11 @@ class Normalisation:
             raise InputError(f"bounds must be (lower, upper) or None, not {bounds!r}.") from None
         if not (lower <= upper and lower < math.inf and upper > 0):
             raise InputError(f"bounds must have lower ≤ upper, and upper above 0, not {bounds!r}.")
-        weighted = train.weights is not None or train.weight_column is not None
         return cls(
-            total, total / len(train), total / train.mass if weighted else 1.0, (lower, upper)
+            total,
+            total / len(train),
+            total / train.mass if train.is_weighted else 1.0,
+            (lower, upper),
         )
 
     @property

@@ -26,6 +26,7 @@ from ..tables.term import columns_of
 from .certificate import Judgement
 from .design.tables import TablePair
 from .estimate import Estimate, check_covered, estimate
+from .overlapping import SharedCells
 from .program import Program
 from .reporting import figures, notes
 from .reporting.balance import HEADER, TermBalance, balance_table
@@ -93,10 +94,13 @@ class MatchingSolution(Reported):
         program, balances = self._program, []
         strengths = itertools.chain(self._strengths, itertools.repeat(None))
         for term, span in zip(program.design.terms, program.design.spans, strict=True):
-            if not isinstance(term.encoder, IsMissing):
-                sums = program.design.base_sums[span], self._judgement.statistics[span]
+            if not isinstance(term.encoder, IsMissing | SharedCells):
+                train, weighted = program.design.base_sums, self._judgement.statistics
+                sums = train[span], program.target[span], weighted[span]
                 observed = program.observed.get(term, 1.0)
-                balances.append(TermBalance.of(term, *sums, next(strengths), observed))
+                balances.append(
+                    TermBalance.of(term, *sums, strength=next(strengths), observed=observed)
+                )
         return balances
 
     @property

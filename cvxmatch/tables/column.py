@@ -77,6 +77,13 @@ class Column:
         first = self.numbers[:1000]
         return bool((first != np.floor(first))[~np.isnan(first)].any())
 
+    def first(self, count: int) -> Coded:
+        """Its first rows as levels, without the work of coding the rest."""
+        data = self._data
+        if isinstance(data, Coded):
+            return Coded(data.codes[:count], data.levels)
+        return self._factorise(data[:count])
+
     def example(self) -> str:
         """A value to show in a message."""
         return spelt(self.coded.occurring()[0])

@@ -110,6 +110,8 @@ class FittedTerm:
         elif target is not None:
             theirs = target.shares(self.term, fixed, train.levels[0])
         gaps = find_gaps(self.name, self.term.missing or missing, train, theirs, is_margin)
+        if target is None:
+            gaps = replace(gaps, target=0.0)
         if gaps.ignored:
             train, theirs = without_missing(train), without_missing(theirs)
         total, levels, goal = float(theirs.masses.sum()), train.levels, theirs.masses
@@ -153,8 +155,9 @@ class FittedTerm:
         if (absent := (locate(data.levels, self.levels) < 0) & ~ignored).any():
             absent &= np.bincount(data.codes, minlength=len(absent)) > 0
         if unknown := pick(data.levels, np.flatnonzero(absent)):
+            unknown = ["missing values" if level is None else spelt(level) for level in unknown]
             raise InputError(
-                f"{self.name!r} has {listing(map(spelt, unknown))} in {table.role}, which the rows "
+                f"{self.name!r} has {listing(unknown)} in {table.role}, which the rows "
                 "that it was first read from do not have."
             )
         missing = ignored.take(data.codes) if ignored.any() else ignored

@@ -27,11 +27,16 @@ _AS_LEVEL = Advice("To match the share of missing values too", "missing", "level
 
 @dataclass(frozen=True)
 class Gaps:
-    """The shares of the two tables that have no value for a term, and whether they are ignored."""
+    """The shares of the two tables that have no value for a term, and whether they are ignored.
+
+    Attributes:
+        parts: The places in a joint cell at which some training row has no value.
+    """
 
     train: float = 0.0
     target: float = 0.0
     ignored: bool = False
+    parts: frozenset[int] = frozenset()
 
 
 def is_missing(level: Level) -> bool:
@@ -45,6 +50,7 @@ def find_gaps(name: str, policy: str, train: Tally, target: Tally, is_margin: bo
     gaps = Gaps(_share(train, ours), _share(target, theirs))
     if not (gaps.train or gaps.target):
         return gaps
+    gaps = replace(gaps, parts=_parts_with_gaps(train))
     is_listed = is_margin and theirs is not None
     if policy == "level" and is_margin and gaps.train and not is_listed:
         raise InputError(
@@ -66,7 +72,7 @@ def find_gaps(name: str, policy: str, train: Tally, target: Tally, is_margin: bo
             "from those rows, which may or may not be what you want.",
             advice=[_IGNORE, _AS_LEVEL],
         )
-    return replace(gaps, ignored=not (gaps.train and gaps.target))
+    return replace(gaps, ignored=gaps.parts != _parts_with_gaps(target))
 
 
 def without_missing(tally: Tally) -> Tally:
@@ -86,6 +92,13 @@ def _missing_levels(tally: Tally) -> Flags | None:
         return None
     flags = np.array([is_missing(level) for level in levels])
     return flags if flags.any() else None
+
+
+def _parts_with_gaps(tally: Tally) -> frozenset[int]:
+    """The places in a cell at which some row has no value."""
+    occurring = pick(tally.levels, np.flatnonzero(tally.masses))
+    cells = (level if isinstance(level, tuple) else (level,) for level in occurring)
+    return frozenset(k for cell in cells for k, part in enumerate(cell) if part is None)
 
 
 def _share(tally: Tally, missing: Flags | None) -> float:

@@ -17,7 +17,9 @@ def check_row_order(values: Any, table: Any, name: str, role: str) -> None:
     if not (_is_pandas(values) and _is_pandas(table)) or len(values) != len(table):
         return
     ours, theirs = values.index, table.index
-    if not ours.equals(theirs) and ours.nlevels == theirs.nlevels and ours.isin(theirs).all():
+    if ours.equals(theirs) or ours.nlevels != theirs.nlevels:
+        return
+    if ours.isin(theirs).all() and theirs.isin(ours).all():
         raise InputError(
             f"The index of {name} has the rows of {role} in another order. To pair them by index, "
             "pass values.loc[table.index]; to pair them by position, pass values.to_numpy()."

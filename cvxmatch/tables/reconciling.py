@@ -14,7 +14,7 @@ from .fitted import FittedTerm
 from .levels import Level, spelt
 from .margins import Margins
 from .term import Term
-from .terms import JointCells
+from .terms import JointCells, parts_of
 
 
 class _Agreement(NamedTuple):
@@ -53,6 +53,7 @@ def reconcile(terms: Sequence[FittedTerm], margins: Margins) -> list[FittedTerm]
 
 def disagreement(terms: Sequence[FittedTerm]) -> str | None:
     """A sentence on the level about which two of some terms' targets differ most, if any do."""
+    terms = [term for term in terms if not term.gaps.ignored]  # Those are among other rows.
     agreements = [one for one in _agreements(terms) if np.ptp(one.shares(terms)) > 1e-9]
     if not agreements:
         return None
@@ -68,7 +69,11 @@ def disagreement(terms: Sequence[FittedTerm]) -> str | None:
 def _agreements(terms: Sequence[FittedTerm]) -> Iterator[_Agreement]:
     if not any(isinstance(term.encoder, JointCells) for term in terms):
         return
-    parts = {k: _parts(t) for k, t in enumerate(terms) if not t.is_mean and t.target is not None}
+    parts = {
+        k: parts_of(t.encoder)
+        for k, t in enumerate(terms)
+        if not t.is_mean and t.target is not None
+    }
     for pair in itertools.combinations(parts, 2):
         shared = tuple(part for part in parts[pair[0]] if part in parts[pair[1]])
         cells: dict[Level, tuple[list[int], list[int]]] = {}
@@ -82,18 +87,13 @@ def _agreements(terms: Sequence[FittedTerm]) -> Iterator[_Agreement]:
             yield _Agreement(shared, level if len(level) > 1 else level[0], pair, sides)
 
 
-def _parts(term: FittedTerm) -> list[Term]:
-    encoders = term.encoder.parts if isinstance(term.encoder, JointCells) else [term.encoder]
-    return [encoder.bare for encoder in encoders]
-
-
 def _target(term: FittedTerm) -> Floats:
     assert term.target is not None
     return term.target
 
 
-def _equations(agreements: Sequence[_Agreement], places: dict[int, slice]) -> Any:
-    """A, such that A ν = 0 when the targets ν agree and have equal sums."""
+def _equations(agreements: Sequence[_Agreement], places: dict[int, slice]) -> tuple[Any, Any]:
+    """Two sparse matrices: of the differences that must be zero, and of each term's sum."""
     import scipy.sparse as sp
 
     entries = [
@@ -109,7 +109,7 @@ def _equations(agreements: Sequence[_Agreement], places: dict[int, slice]) -> An
     return agree, sums
 
 
-def _least_move(equations: Any, targets: Floats, leeway: Floats) -> Floats | None:
+def _least_move(equations: tuple[Any, Any], targets: Floats, leeway: Floats) -> Floats | None:
     """The least-squares move to agreement that keeps each sum and stays within the leeway."""
     import scipy.sparse as sp
     from scipy.sparse.linalg import lsmr

@@ -31,7 +31,7 @@ class Sizes:
     def unit(self) -> float:
         """The last printed digit. Round numbers such as 0.5 or 1 are not taken to be so rough."""
         total = self.total or 1.0
-        coarsest = 0.01 if total < 2 else max(10.0 ** math.floor(math.log10(total / 1000)), 1)
+        coarsest = 0.01 if total < 2 else max(10.0 ** math.floor(math.log10(total / 100)), 1)
         for unit in coarsest / 10.0 ** np.arange(6):
             if np.allclose(self.values / unit, np.round(self.values / unit), rtol=0, atol=1e-6):
                 return float(min(unit, 0.04 * total))

@@ -60,6 +60,11 @@ class Table:
         return float(len(self) if self.weights is None else self.weights.sum())
 
     @property
+    def is_weighted(self) -> bool:
+        """Whether its rows were given weights."""
+        return self.weights is not None or self.weight_column is not None
+
+    @property
     def names(self) -> list[Hashable]:
         """The columns' names."""
         return list(range(self._source.shape[1]) if self.is_array else self._source.columns)

@@ -87,7 +87,7 @@ class Total(_OfColumn):
         column: The column's name. It needs a value in every row.
         strength: How hard to match it, in place of the problem's strength.
         within: A band around the target, in standard deviations for each unit of weight.
-        missing: Not used, since a sum with gaps is refused.
+        missing: It must be left out, since a sum with gaps is refused.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -95,6 +95,11 @@ class Total(_OfColumn):
     >>> cm.match([["a", 1], ["a", 2], ["b", 3]], margins, total="target").weights.round(6)
     array([ 5., 15., 10.])
     """
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.missing is not None:
+            raise InputError("A Total needs a value in every row, so it takes no missing.")
 
     def fit(self, context: Context) -> Sequence[Term]:
         if context.total is None:
@@ -245,6 +250,11 @@ class JointCells(Term):
     def beyond(self, table: Table, automatic: bool) -> Flags | None:
         flags = [f for part in self.parts if (f := part.beyond(table, automatic)) is not None]
         return np.logical_or.reduce(flags) if flags else None
+
+
+def parts_of(encoder: Term) -> list[Term]:
+    """The fitted parts of joint cells; any other term is its own one part."""
+    return [part.bare for part in (encoder.parts if isinstance(encoder, JointCells) else [encoder])]
 
 
 def infer(item: Any, context: Context) -> Term:

@@ -56,6 +56,15 @@ def test_labels_or_weights_in_another_order_are_refused():
         cm.MatchedRegressor(Ridge(), X_TEST).fit(X, Y[::-1])
 
 
+@pytest.mark.parametrize("test_gaps", [0, 1])
+def test_rows_with_gaps_keep_their_weight_unless_the_test_rows_have_a_share_of_them(test_gaps):
+    train, test = X.copy(), X_TEST.copy()
+    train.loc[:29, "b"], test.loc[: test_gaps - 1, "b"] = np.nan, np.nan
+    booster = HistGradientBoostingRegressor(max_iter=2)
+    model = cm.MatchedRegressor(booster, test, "b", strength=None, bins=3, decide=False)
+    assert_allclose(model.fit(train, Y).weights_[:30], 4 / 80 if test_gaps else 1)
+
+
 def test_a_masked_label_is_missing():
     with pytest.raises(cm.InputError, match="row 7"):
         verdict(y=np.ma.masked_where(np.arange(120) == 7, Y))

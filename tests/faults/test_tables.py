@@ -53,6 +53,32 @@ def test_a_table_of_counts_is_not_matched_as_three_rows(census):
         cm.match(schools(), census, on="stype")
 
 
+@pytest.mark.parametrize(
+    ("columns", "on"),
+    [(["age", "sex", "area"], ["age", "sex"]), (["size"], ["size"]), (["day", "sex"], ["day"])],
+)
+@pytest.mark.parametrize("lacking", [[], ["area"]])
+def test_any_grid_with_counts_is_refused_as_rows(columns, on, lacking):
+    train = people().assign(
+        size=np.arange(600) % 3 + 0.5, day=pd.to_datetime(np.arange(600) % 2, unit="D")
+    )
+    census = train.groupby(columns).size().rename("Freq").reset_index()
+    census["Freq"] += 50 * census.index
+    with pytest.raises(cm.InputError, match='target_weights="Freq"'):
+        cm.match(train.drop(columns=lacking), census, on)
+
+
+def test_a_sample_of_whole_numbers_with_an_id_is_a_sample():
+    rng = np.random.default_rng(0)
+    train, target = (
+        pd.DataFrame({"age": rng.integers(18, 90, 300), "pay": rng.permutation(400)[:300]})
+        for _ in range(2)
+    )
+    expected = cm.match(train, target, ["age", "pay"]).weights
+    with_id = target.assign(id=rng.permutation(300))
+    assert_allclose(cm.match(train, with_id, ["age", "pay"]).weights, expected)
+
+
 def test_a_table_of_counts_for_each_age_is_not_binned_as_rows():
     train = pd.DataFrame({"age": np.arange(300) % 60})
     with pytest.raises(cm.InputError, match="'people'"):
@@ -117,6 +143,11 @@ def test_a_total_is_a_weighted_sum(method):
         problem.replace(total="free")
 
 
+def test_a_total_beside_whole_percentages():
+    train, margins = schools(), {"stype": {"E": 50, "H": 20, "M": 30}, cm.Total("score"): 130_000}
+    assert cm.match(train, margins).weights @ train["score"] == pytest.approx(130_000)
+
+
 def people(rows=600):
     rng = np.random.default_rng(0)
     levels = {"age": ["young", "old"], "sex": ["f", "m"], "area": ["city", "town", "farm"]}
@@ -142,7 +173,10 @@ def test_margins_that_overlap_and_differ_by_one_person():
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
-@given(st.integers(0, 10**6), st.sampled_from([(100, 1), (100, 0), (1, 3), (6194, 0), (5e6, -2)]))
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from([(100, 1), (100, 0), (1, 3), (6194, 0), (5e6, -2), (456_789, -3)]),
+)
 def test_rounded_views_of_one_population_are_solved(seed, printing):
     total, digits = printing
     cells = np.random.default_rng(seed).dirichlet(np.full(12, 20.0)).reshape(2, 2, 3) * total
@@ -214,7 +248,8 @@ def test_a_series_in_another_order_is_refused_and_either_way_out_works(use):
 
 def test_a_series_with_an_unrelated_index_goes_by_position():
     use = PAIRINGS["base_weights"]
-    assert_allclose(use(SORTED["w"].set_axis(range(1000, 1200))), use(SORTED["w"]))
+    for index in range(1000, 1200), np.arange(200) % 100:
+        assert_allclose(use(SORTED["w"].set_axis(index)), use(SORTED["w"]))
 
 
 def spoil(table):

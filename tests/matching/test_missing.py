@@ -157,6 +157,12 @@ def test_a_group_with_its_own_target_may_skip_a_question():
     assert share(train, weights, "work", "yes") == pytest.approx(0.6)
 
 
+def test_joint_cells_may_be_of_a_group_that_another_term_sizes():
+    margins = AGE_AND_WORK | {("age", "work"): {("adult", "yes"): 0.6, ("adult", "no"): 0.4}}
+    weights = cm.match(train := household(), margins, ["age", ("age", "work")]).weights
+    assert_allclose(weights, cm.match(train, AGE_AND_WORK).weights)
+
+
 def test_a_declaration_may_move_the_group_that_skips():
     p = cm.Matching(train := household(), AGE_AND_WORK, on=["work"])
     weights = p.subject_to(p.share("age", "child") >= 0.25).solve().weights
@@ -240,6 +246,53 @@ def test_every_kind_of_term_leaves_the_rows_with_gaps_alone(term):
         assert_allclose(
             weights[~skipped], cm.match(train[~skipped], target, term).weights, atol=1e-6
         )
+
+
+@pytest.mark.parametrize(
+    "blanks", [{"sex": [0]}, {"sex": [0], "area": [1]}, {"age": [0], "area": [1]}]
+)
+@pytest.mark.parametrize(
+    "on",
+    [
+        ["age", ("age", "sex"), ("age", "area")],
+        [("age", "sex"), ("age", "area")],
+        ["age", "sex", ("age", "sex")],
+    ],
+    ids=str,
+)
+def test_a_few_gaps_in_joint_cells_that_overlap_change_little(on, blanks):
+    rng = np.random.default_rng(0)
+    levels = {"age": list("abcdef"), "sex": list(SEX), "area": list(AREA)}
+    train, target = (
+        pd.DataFrame({name: rng.choice(some, 1000) for name, some in levels.items()})
+        for _ in range(2)
+    )
+    whole = cm.match(train, target, on).weights
+    for name, rows in blanks.items():
+        train.loc[rows, name] = None
+    solution = cm.match(train, target, on)
+    assert_allclose(solution.weights[2:], whole[2:], atol=0.06)
+    assert 0.5 < solution.weights[:2].min() <= solution.weights[:2].max() < 2
+    # Within each level of the column that has no gaps, the other is matched exactly.
+    known, other = ("sex", "age") if "age" in blanks else ("age", "sex")
+    level, wanted = levels[known][0], levels[other][0]
+    given = train[other].notna() & (train[known] == level)
+    reached = np.average(train[other][given] == wanted, weights=solution.weights[given])
+    if "sex" in on or known == "age":
+        assert reached == pytest.approx((target[other][target[known] == level] == wanted).mean())
+
+
+def test_joint_cells_ignore_gaps_that_the_two_tables_have_in_different_columns():
+    target = survey(seed=1).dropna()
+    target.loc[target.index[:40], "sex"] = None
+    weights = cm.match(TRAIN, target, [("sex", "area")]).weights
+    assert_allclose(weights[TRAIN["area"].isna()], 1, atol=1e-7)
+
+
+def test_an_explicit_option_holds_for_a_share_that_has_no_target():
+    p = cm.Matching(TRAIN, {"sex": SEX}, missing="ignore")
+    weights = p.subject_to(p.share("area", "city") == 0.5).solve().weights
+    assert share(TRAIN, weights, "area", "city") == pytest.approx(0.5)
 
 
 def test_new_rows_may_not_lack_what_every_training_row_has():

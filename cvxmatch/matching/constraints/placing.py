@@ -27,6 +27,7 @@ from ..design.blocks import Block
 from ..design.design import Design, Weighted
 from ..design.tables import TablePair
 from ..formulation import formulate
+from ..overlapping import SharedCells
 from ..program import Program
 from ..term_arrays import binding_bounds, term_arrays
 from .variables import Statistic, Weights
@@ -129,6 +130,8 @@ def fixed_share(program: Program, group: Group) -> tuple[float, FittedTerm | Non
     """
     exact = program.exact & program.is_share
     terms = [t for t, part in program.split(exact) if part.all() and t.target is not None]
+    if any(isinstance(term.encoder, SharedCells) for term in program.design.terms):
+        terms = [term for term in terms if not term.is_conditional]  # Their targets may move.
 
     def counts(part: Table) -> list[Floats]:
         inside, coded = group.members(part), [(t.encode(part), len(t.levels)) for t in terms]

@@ -61,27 +61,21 @@ class TablePair:
             return self.train.mass if option is None else checks.amount("total", option)
         if checks.choice("total", option, ["free", "target"]) == "free":
             return self.train.mass
-        count = self.target.count if isinstance(self.target, Margins) else self.target.mass
-        if count is None:
+        if self._size is None:
             raise InputError(
                 "The margins are not counts, so the target has no total. Give a number."
             )
-        return count
+        return self._size
 
     def count(self, terms: Sequence[FittedTerm]) -> float | None:
-        """What the target sums to, if it is given as counts. A sum of 100 may be percentages."""
-        if isinstance(self.target, Margins):
-            count = self.target.count
-        else:
-            count = self.target.mass if self.is_table_of_counts(terms) else None
-        return count if count and count > 2 and abs(count - 100) > 2 else None
+        """What the target sums to, if it is given as counts."""
+        is_counts = isinstance(self.target, Margins) or self.is_table_of_counts(terms)
+        return self._population if is_counts else None
 
     def is_table_of_counts(self, terms: Sequence[FittedTerm]) -> bool:
         """Whether the target is a table, and one that has no sampling error."""
-        encoders = [term.encoder for term in terms]
-        return isinstance(self.target, Table) and is_table_of_counts(
-            encoders, self.train, self.target
-        )
+        stated, target = [fitted.term for fitted in terms], self.target
+        return isinstance(target, Table) and is_table_of_counts(stated, self.train, target)
 
     def match(self, on: Any, total: object) -> Design:
         """Fit the terms that the option `on` stands for, with their targets."""
@@ -139,6 +133,12 @@ class TablePair:
             self._unmatched[key] = self.fit([term], self._covers(term)).terms
         return self._unmatched[key]
 
+    def fit_untargeted(self, term: Term) -> FittedTerm:
+        """Fit a term to the training table alone."""
+        if term not in self._unmatched:
+            self._unmatched[term] = self.fit([term], targeted=False).terms
+        return self._unmatched[term][0]
+
     def design(self, terms: Sequence[FittedTerm]) -> Design:
         """The design of any fitted terms, which may come from other tables."""
         if isinstance(self.train, PartitionedTable):
@@ -147,6 +147,17 @@ class TablePair:
         return Design(
             self.train, terms, block_of(parts, [len(t.levels) for t in terms], self.train)
         )
+
+    @property
+    def _size(self) -> float | None:
+        """What the target's counts or weights sum to. Shares have no size."""
+        return self.target.count if isinstance(self.target, Margins) else self.target.mass
+
+    @property
+    def _population(self) -> float | None:
+        """That size, unless it suggests shares or percentages."""
+        size = self._size
+        return size if size and abs(size - 1) > 0.02 and abs(size - 100) > 2 else None
 
     def _terms(self, on: Any) -> list[Term]:
         if on is None:
@@ -159,7 +170,7 @@ class TablePair:
 
     def _total_of_sums(self, option: object) -> float | None:
         """The weights' sum, which must be the population's if a `Total` is to make sense."""
-        count = self.target.count if isinstance(self.target, Margins) else self.target.mass
+        count = self._population
         if option is None and count and abs(self.train.mass / count - 1) > 0.02:
             raise InputError(
                 f"A Total is of the target's {count:,.0f} rows, but the weights would sum to "
@@ -206,8 +217,8 @@ class TablePair:
         return self.design(reconcile(terms, target) if isinstance(target, Margins) else terms)
 
     def _policy(self, target: Table | Margins | None) -> str:
-        """With no target, there is nothing to match among fewer rows."""
-        return "level" if target is None else self._missing
+        """With no target to go by, shares are of all the rows unless the user says otherwise."""
+        return "level" if target is None and self._missing == "auto" else self._missing
 
     def _covers(self, term: Term) -> bool:
         if isinstance(self.target, Margins):

@@ -41,16 +41,20 @@ class TermBalance:
         cls,
         fitted: FittedTerm,
         train: Floats,
+        target: Floats,
         weighted: Floats,
+        *,
         strength: float | None,
         observed: float,
     ) -> TermBalance:
         """From the statistics over all the rows."""
-        target = train * np.nan if fitted.target is None else fitted.target
+        if strength is None:  # The program has no target for a term that is only declared.
+            target = train * np.nan if fitted.target is None else fitted.target * observed
         if fitted.is_conditional:
             train, target, weighted = train.copy(), target.copy(), weighted.copy()
             train[: fitted.size] /= 1 - fitted.gaps.train
             weighted[: fitted.size] /= observed
+            target[: fitted.size] /= observed
             target[fitted.size :] = 1 - observed
         return cls(fitted, train, target, weighted, strength, observed)
 

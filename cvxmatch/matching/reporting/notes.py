@@ -38,10 +38,18 @@ def on_reading(terms: Sequence[TermBalance], tables: TablePair) -> Iterator[Note
     if isinstance(target := tables.target, Table):
         if tables.is_table_of_counts(matched):
             yield Note("The target is read as a table of counts, which is known exactly")
-        elif target.weights is not None or target.weight_column is not None:
+        elif target.is_weighted:
             yield Note(f"The target is read as a weighted sample of {counted(len(target), 'row')}")
     gaps = [_on_gaps(term) for term in terms if term.is_matched or term.fitted.is_conditional]
     yield from _first_few(list(filter(None, gaps)), "missing values")
+    for term in terms:
+        if term.fitted.target is not None and term.fitted.is_conditional:
+            moved = abs(term.target - term.fitted.target)[: term.fitted.size].max()
+            if moved > 1e-9:
+                yield Note(
+                    f"The target of {term.fitted.name} moved by at most {moved:.2g}, so that the "
+                    "rows with a gap keep the values that they do have"
+                )
     if rounded := [term for term in matched if term.rounding]:
         yield Note(
             f"The rounded margins of {listing(repr(term.name) for term in rounded)} were "
@@ -72,6 +80,7 @@ def on_zeros(
         if not term.fitted.is_mean:
             lost[span] = (term.train > 0) & (abs(term.weighted) <= 1e-9 * term.train)
             unwanted = lost[span] & (term.target == 0)
+            unwanted[term.fitted.size :] = False
             notes += _on_levels(term, unwanted, "the target has none")
             notes += _on_levels(term, lost[span] & ~unwanted, "the other requirements need that")
     yield from _first_few(notes, "levels with no weight")
@@ -125,7 +134,8 @@ def _on_levels(term: TermBalance, levels: Any, reason: str) -> list[Note]:
     if not levels.any():
         return []
     names = listing(term.fitted.label(int(level)) for level in np.flatnonzero(levels))
-    share = _percent(float(term.train[levels].sum()))
+    among = 1 - term.fitted.gaps.train if term.fitted.is_conditional else 1
+    share = _percent(float(term.train[levels].sum()) * among)
     return [Note(f"  No weight for {names} ({share} of the training table), since {reason}")]
 
 
