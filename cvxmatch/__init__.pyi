@@ -14,6 +14,7 @@ from .display.convergence import plot_convergence as plot_convergence
 from .dual import features as features
 from .dual.problem import DualDistribution as DualDistribution
 from .dual.solution import DualSolution as DualSolution
+from .files.targets import read_margins as read_margins
 from .learning.artificial import ArtificialTargets as ArtificialTargets
 from .learning.gain import should_weight as should_weight
 from .learning.judges import IWCV as IWCV

@@ -8,7 +8,14 @@ from pathlib import Path
 import pytest
 
 PACKAGE = Path(__file__).parent.parent / "cvxmatch"
-LAYERS = ["core", "tables display datasets", "matching dual density", "learning testing", "cli"]
+LAYERS = [
+    "core",
+    "tables display datasets",
+    "files",
+    "matching dual density",
+    "learning testing",
+    "cli",
+]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names.split()}
 
 
@@ -71,7 +78,14 @@ def test_a_certificate_imports_no_solver(problem):
 
 @pytest.mark.parametrize(
     ("library", "homes"),
-    [("narwhals", {"tables"}), ("duckdb", {"cli"}), ("matplotlib", {"display"}), ("ecos", set())],
+    [
+        ("narwhals", {"tables"}),
+        ("duckdb", {"files"}),
+        ("pyarrow", {"files"}),
+        ("typer", {"cli"}),
+        ("matplotlib", {"display"}),
+        ("ecos", set()),
+    ],
 )
 def test_a_library_has_its_home(library, homes):
     users = {

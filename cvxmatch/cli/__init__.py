@@ -6,8 +6,9 @@ The commands import NumPy, pandas, DuckDB and CVXPY only when they run, so that 
 import atexit
 import gc
 import io
+import signal
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -29,6 +30,23 @@ for _module in match, verify, cases, dual, density, gain, demo:
     app.command(cls=Command, epilog=_examples, no_args_is_help=bool(_examples))(runner(_command))
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"cvxmatch {version('cvxmatch')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """The options that come before a command."""
+
+
 def main() -> None:
     """Run the command that the arguments name."""
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -37,6 +55,8 @@ def main() -> None:
     # Python would otherwise search the libraries' objects for cycles as they load, and on leaving.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    # A job that is told to stop removes its drafts, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if not _helped(sys.argv[1:]):
         app(prog_name="cvxmatch")
 

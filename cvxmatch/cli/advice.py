@@ -1,6 +1,7 @@
 """The library's advice, spelt for someone who has flags and not arguments."""
 
 import shlex
+from collections.abc import Iterable
 
 from ..core.errors import Advice
 
@@ -14,6 +15,11 @@ def as_flags(advice: Advice) -> str:
     flag, value = "--" + advice.option.replace("_", "-"), _spelt(advice.value)
     values = [f"{column}={value}" for column in advice.columns] or [value]
     return " ".join(f"{flag} {shlex.quote(one)}" for one in values)
+
+
+def with_flags(text: str, advice: Iterable[Advice]) -> str:
+    """A message, followed by its advice."""
+    return " ".join([text, *(one.sentence(as_flags) for one in advice)])
 
 
 def _spelt(value: object) -> str:

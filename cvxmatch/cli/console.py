@@ -1,10 +1,13 @@
 """What reaches the terminal: results on standard output, notes and errors on standard error."""
 
+import logging
 import os
 import re
 
 from rich.console import Console
 from rich.text import Text
+
+from .advice import with_flags
 
 
 class _Console(Console):
@@ -37,6 +40,13 @@ def say(text: str = "", style: str = "") -> None:
 def note(message: str) -> None:
     """Tell of something that was tidied or assumed."""
     _err.print(Text("Note:", "yellow"), plain(message), soft_wrap=True)
+
+
+class NotePrinter(logging.Handler):
+    """Prints the notes of the file layer."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        note(with_flags(vars(record)["text"], vars(record)["advice"]))
 
 
 def complain(message: str) -> None:

@@ -27,7 +27,7 @@ def option(metavar: str, text: str, *flags: str, **settings: Any) -> Any:
 
 def output(what: str) -> Any:
     """The option that names the table to write."""
-    text = f"Write {what}, as .csv, .tsv or .parquet."
+    text = f"Write {what}, as .csv, .tsv, .parquet, .xlsx, .sav or .dta."
     return option("FILE", text, "--output", "-o", dir_okay=False)
 
 
@@ -47,27 +47,56 @@ Method = Annotated[str, _solving("NAME", "auto, newton, jacobi or cvxpy.")]
 Solver = Annotated[str | None, _solving("NAME", "CVXPY's solver: CLARABEL, ECOS or SCS.")]
 Tol = Annotated[float, _solving("T", "The certificate's tolerance.")]
 MaxIter = Annotated[int | None, _solving("N", "The most iterations to take.")]
+TimeLimit = Annotated[float | None, _solving("SECONDS", "The longest that the solve may take.")]
 Damping = Annotated[float | None, _solving("D", "The length of jacobi's steps, such as 0.5.")]
-
-Labels = Annotated[Texts, _reading("A,B", "Columns of labels that look like numbers or dates.")]
-Dates = Annotated[
-    Literal["day-first", "month-first"] | None,
-    _reading("ORDER", "How to read 01/02/2024: day-first or month-first."),
-]
-Decimal = Annotated[
-    Literal["point", "comma"] | None, _reading("MARK", "The decimal mark: point or comma.")
-]
-Encoding = Annotated[
-    str | None, _reading("NAME", "Of CSV files that are not UTF-8, such as cp1252.")
-]
 
 
 @dataclass(frozen=True)
-class MatchOptions:
-    """The options that state a matching problem."""
+class ReadOptions:
+    """The options of every command that reads files."""
+
+    decimal: Annotated[
+        Literal["point", "comma"] | None, _reading("MARK", "The decimal mark: point or comma.")
+    ] = None
+    encoding: Annotated[
+        Texts, _reading("NAME", "Of text that is not UTF-8: cp1252; for one file, a.csv=cp1252.")
+    ] = None
+    separator: Annotated[
+        Texts, _reading("MARK", "Between cells: one character, or tab; or FILE=MARK.")
+    ] = None
+    quotes: Annotated[
+        Texts, _reading("HOW", "Whether quotes enclose cells or are literal; or FILE=HOW.")
+    ] = None
+    skip: Annotated[Texts, _reading("N", "The lines above the first file's header; or FILE=N.")] = (
+        None
+    )
+    header_rows: Annotated[
+        Texts, _reading("N", "The rows that the first file's header takes; or FILE=N.")
+    ] = None
+    sheet: Annotated[
+        Texts, _reading("NAME", "A workbook's sheet; or FILE=NAME. Default: the first.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class ColumnOptions(ReadOptions):
+    """Those, and the options of commands that read labels and dates as well as numbers."""
+
+    labels: Annotated[
+        Texts, _reading("A,B", "Columns of labels that look like numbers or dates.")
+    ] = None
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None,
+        _reading("ORDER", "How to read 01/02/2024: day-first or month-first."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class MatchOptions(ColumnOptions):
+    """Those, and the options that state a matching problem."""
 
     on: Annotated[
-        Texts, _what("A,B", "Match each column's distribution. Default for JSON: every margin.")
+        Texts, _what("A,B", "Match each column's distribution. Default: every margin.")
     ] = None
     mean: Annotated[Texts, _what("A,B", "Match each column's mean.")] = None
     cross: Annotated[Texts, _what("A,B", "Match these columns' joint cells. May be repeated.")] = (
@@ -105,22 +134,30 @@ class MatchOptions:
         str | None,
         _weights("SUM", "What the weights sum to, or free. Default: as the base weights do."),
     ] = None
-    labels: Labels = None
-    dates: Dates = None
-    decimal: Decimal = None
-    encoding: Encoding = None
+    layout: Annotated[
+        Literal["levels", "cells"] | None,
+        _reading("HOW", "Read TARGET as margins, with a line for each of its levels or cells."),
+    ] = None
+    values: Annotated[
+        str | None, _reading("COLUMN", "The shares or counts, in a table of margins with several.")
+    ] = None
 
 
 def gathered(command: Callable[..., _T]) -> Callable[..., _T]:
-    """Give a command the options of `MatchOptions`, which it receives as its first argument."""
-    _, *own = inspect.signature(command).parameters.values()
-    shared = inspect.signature(MatchOptions).parameters
+    """Give a command the options in the class of its first argument, and gather them into that."""
+    first, *own = inspect.signature(command).parameters.values()
+    given_to_all = inspect.signature(ColumnOptions).parameters
+    # The help shows its headings in this order, and reading files comes last.
+    shared = sorted(
+        inspect.signature(first.annotation).parameters.values(),
+        key=lambda parameter: parameter.name in given_to_all,
+    )
 
     @functools.wraps(command)
     def gathering(**given: Any) -> _T:
-        return command(MatchOptions(**{name: given.pop(name) for name in shared}), **given)
+        return command(first.annotation(**{p.name: given.pop(p.name) for p in shared}), **given)
 
-    return signed(gathering, [*own, *shared.values()])
+    return signed(gathering, [*own, *shared])
 
 
 def signed(command: Callable[..., _T], parameters: list[inspect.Parameter]) -> Callable[..., _T]:

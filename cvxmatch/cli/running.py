@@ -1,19 +1,22 @@
 """How every command ends: with its result or its failure, for a person or as JSON."""
 
+import contextlib
 import functools
 import inspect
 import json
+import logging
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, NoReturn
 
 import typer
 from typer.core import TyperCommand
 
 from ..core.errors import ConvergenceError, CvxmatchError, InfeasibleError, InputError
+from ..files.notes import LOGGER
 from . import options
-from .advice import as_flags
-from .console import complain, out
+from .advice import as_flags, with_flags
+from .console import NotePrinter, complain, out
 
 # Scripts rely on this format: see "Results as JSON" in docs/command-line.md.
 VERSION = 1
@@ -46,7 +49,8 @@ def runner(command: Callable[..., Result | None]) -> Callable[..., None]:
     def run(as_json: bool = False, **given: Any) -> None:
         out.quiet = as_json
         try:
-            result = {"ok": True} | (command(**given) or {})
+            with _printing_notes():
+                result = {"ok": True} | (command(**given) or {})
         except (Exception, KeyboardInterrupt) as error:
             _fail(error, as_json)
         finally:
@@ -63,6 +67,18 @@ def runner(command: Callable[..., Result | None]) -> Callable[..., None]:
     return options.signed(run, [*signature.parameters.values(), *flags])
 
 
+@contextlib.contextmanager
+def _printing_notes() -> Iterator[None]:
+    printer, level = NotePrinter(), LOGGER.level
+    LOGGER.addHandler(printer)
+    LOGGER.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        LOGGER.removeHandler(printer)
+        LOGGER.setLevel(level)
+
+
 def _fail(error: BaseException, as_json: bool) -> NoReturn:
     kind, message = _diagnosis(error)
     complain(message)
@@ -73,7 +89,11 @@ def _fail(error: BaseException, as_json: bool) -> NoReturn:
             for way in remedies
         ]
         failure = {"kind": kind, "message": message, "conflict": conflict, "remedies": ways}
-        _print({"ok": False, "error": failure})
+        advice = [
+            {"purpose": one.purpose, "option": as_flags(one)}
+            for one in getattr(error, "advice", ())
+        ]
+        _print({"ok": False, "error": failure | {"advice": advice}})
     raise typer.Exit(_STATUS.get(kind, 1))
 
 
@@ -91,7 +111,7 @@ def _diagnosis(error: BaseException) -> tuple[str, str]:
         raise error
     kinds = {InputError: "input", InfeasibleError: "infeasible", ConvergenceError: "not_converged"}
     kind = next((kinds[known] for known in kinds if isinstance(error, known)), "not_verified")
-    return kind, " ".join([error.cause, *(one.sentence(as_flags) for one in error.advice)])
+    return kind, with_flags(error.cause, error.advice)
 
 
 def _print(result: Result) -> None:

@@ -8,9 +8,10 @@ import cvxmatch as cm
 
 from ..core import checks
 from ..core.errors import InputError
+from ..files.cells import RawColumn
+from ..files.columns import Reader
+from ..files.table import RawTable
 from ..tables.term import Term
-from .files.columns import Reader
-from .files.table import RawTable, table_of
 from .options import MatchOptions, names, number
 
 
@@ -44,12 +45,12 @@ class ColumnRoles:
         for name, text in _by_column("--edges", stated.edges, train).items():
             if name is None or not names([text]):
                 raise InputError("--edges takes a column and its cuts, as in --edges age=30,50.")
-            cells = table_of("--edges", name, names([text])).column(name)
+            cells = RawColumn.of("--edges", name, names([text]))
             [edges] = Reader("point", stated.dates).read(name, [cells])
             cuts.append(cm.Bins(name, edges=edges.tolist()))
         if len({cut.key for cut in cuts}) < len(cuts):
             raise InputError("Name a column in only one of --levels, --edges and --spacing.")
-        bands = _by_column("--within", stated.within, train)
+        bands = _by_column("--within", stated.within, train, last_wins=True)
         return cls(
             train.titles(names(stated.on)),
             train.titles(names(stated.mean)),
@@ -84,10 +85,14 @@ class ColumnRoles:
             spaced = self.spacing and isinstance(term, cm.Bins)
             return replace(term, spacing=self.spacing) if spaced else term  # type: ignore[call-arg]
 
+        def part(name: str) -> Any:
+            """The library cuts a Cross's parts itself, unless they need a spacing."""
+            return cut(name) if self.spacing else self.cuts.get(name, name)
+
         alone = dict.fromkeys([*self.on, *(n for n in self.cuts if n not in self._crossed())])
         terms = [
             *map(cut, alone),
-            *(cm.Cross(*map(cut, cross)) for cross in self.crosses),
+            *(cm.Cross(*map(part, cross)) for cross in self.crosses),
             *map(cm.Mean, self.means),
         ]
         if self.components:
@@ -102,13 +107,23 @@ class ColumnRoles:
         return replace(term, within=max(own, default=self.bands.get(None)))
 
 
-def _by_column(option: str, given: Iterable[str] | None, train: RawTable) -> dict[str | None, str]:
+def named_columns(stated: MatchOptions) -> list[str]:
+    """The training columns that the options name, as the user spelt them."""
+    components = (stated.components or "").partition(":")[2]
+    lists = [stated.on, stated.mean, stated.cross, stated.levels, [components]]
+    cut = [text.rpartition("=")[0] for text in [*(stated.edges or ()), *(stated.spacing or ())]]
+    return [*(name for listed in lists for name in names(listed)), *filter(None, cut)]
+
+
+def _by_column(
+    option: str, given: Iterable[str] | None, train: RawTable, last_wins: bool = False
+) -> dict[str | None, str]:
     """The values in COLUMN=VALUE by their columns, and a bare VALUE under None."""
     values: dict[str | None, str] = {}
     for text in given or ():
         name, _, value = text.rpartition("=")
-        title = train.column(name).title if name else None
-        if title in values:
+        title = train.title(name) if name else None
+        if title in values and not last_wins:
             raise InputError(f"{option} is given twice for {name or 'all columns'}.")
         values[title] = value
     return values

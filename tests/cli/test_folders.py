@@ -52,10 +52,9 @@ def test_names_are_taken_literally(run, folder):
     assert_allclose(written["weight"], np.roll(EXPECTED, -1), atol=1e-7)
 
 
-@pytest.mark.parametrize("name", ["temp", "TEMP"])
-def test_repeated_column_names(run, stored, name):
+def test_repeated_column_names(run, stored):
     Path("twice").mkdir()
-    pq.write_table(stored.append_column(name, stored["id"]), "twice/part.parquet")
+    pq.write_table(stored.append_column("temp", stored["id"]), "twice/part.parquet")
     assert "names repeat" in run(f"match twice test {ON}", 2).output
 
 

@@ -184,7 +184,7 @@ def test_bad_margins(run, save, text, cause):
         ("--on \udcff", "not UTF-8"),
         ("--on temp -o ./train.csv", "never overwritten"),
         ("--on temp -o december.csv", "never overwritten"),
-        ("--on temp -o out.xlsx", ".parquet"),
+        ("--on temp -o out.docx", ".parquet"),
         ("--on temp -o nowhere/out.csv", "no folder"),
         ("--on temp -o out.csv --weight-column Humid", "--weight-column"),
     ],

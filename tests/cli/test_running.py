@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 import pytest
 
-from cvxmatch.cli.files import writing
+from cvxmatch.files import writing
 
 MATCH = "match train.csv target.csv --on g"
 ROWS = "x,y\n" + "".join(f"{i / 10},{(i / 10) ** 2}\n" for i in range(40))

@@ -21,7 +21,7 @@ def cases(
 ) -> None:
     """Write test problems as plain files, for `cvxmatch verify --cases` to judge the answers."""
     from ...testing import instances
-    from ..files.cases import ANSWER, write_cases
+    from ..case_folders import ANSWER, write_cases
 
     made = instances(kind, seed, infeasible)
     write_cases(folder, kind, seed, made)

@@ -20,8 +20,10 @@ _KINDS = ("half-spaces", "orthants", "boxes", "bumps", "marginals")
 _FRESH = 1000
 
 
+@options.gathered
 def density(
-    data: Annotated[Path, options.file("DATA", "The sample: CSV or Parquet.")],
+    reading: options.ReadOptions,
+    data: Annotated[Path, options.file("DATA", "The sample, as a table.")],
     on: Annotated[list[str], option("A,B", "The columns, which hold numbers.")],
     output: Annotated[Path | None, options.output("the rows with their density")] = None,
     report: options.Report = None,
@@ -41,8 +43,7 @@ def density(
     ] = "auto",
     seed: Annotated[int, option("N", "For drawing the functions.")] = 0,
     max_iter: options.MaxIter = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
+    time_limit: options.TimeLimit = None,
 ) -> Result:
     """Fit a density that gives the expectations of a class of functions.
 
@@ -53,19 +54,19 @@ def density(
     import cvxmatch as cm
 
     from ...core import checks
-    from ..files.columns import inputs_in
-    from ..files.reading import read_table
-    from ..files.writing import check_outputs, write_table
+    from ...files.writing import write_table
+    from ..inputs import check_outputs, file_options, read_inputs
 
     checks.choice("--functions", functions, _KINDS)
     draw = getattr(cm.touchstones, functions.replace("-", "_"))
     rng, widths = np.random.default_rng(checks.count("--seed", seed, least=0)), _widths(bandwidth)
     check_outputs([data, at or data], output, report)
-    table = read_table(data, encoding)
-    rows = sample = inputs_in(table, on, decimal)
+    forms = file_options(reading, [data, at or data])
+    table, sample = read_inputs(data, forms[0], on, reading.decimal)
+    rows = sample
     if at:
-        table = read_table(at, encoding)
-        rows = inputs_in(table, on, decimal).set_axis(sample.columns, axis=1)
+        table, rows = read_inputs(at, forms[1], on, reading.decimal)
+        rows = rows.set_axis(sample.columns, axis=1)
     if output and table.named("density"):
         raise InputError(f"{table.name} has a column 'density' already. Rename it.")
 
@@ -74,7 +75,7 @@ def density(
     fit: dict[str, Any] = {"loss": loss, "strength": "auto" if strength is None else strength}
     with working("Solving"):
         problem = cm.TargetedDensity(sample, fitted, epsilon=epsilon, bandwidth=widths, **fit)
-        solution = problem.solve(max_iter=max_iter)
+        solution = problem.solve(max_iter=max_iter, time_limit=time_limit)
     say(f"{solution}\n")
     with working("Evaluating"):
         losses = {p: solution.error(fresh, x) for p, x in {data: sample, at or data: rows}.items()}

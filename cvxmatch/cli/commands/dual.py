@@ -20,8 +20,10 @@ cvxmatch dual test.csv --on temp,dewp --n 40 --features fourier:5 --bins 6 --cap
 """
 
 
+@options.gathered
 def dual(
-    test: Annotated[Path, options.file("TEST", "The test inputs: CSV or Parquet.")],
+    reading: options.ReadOptions,
+    test: Annotated[Path, options.file("TEST", "The test inputs, as a table.")],
     on: Annotated[list[str], option("A,B", "The input columns, which hold numbers.")],
     n: Annotated[int, option("N", "How many training points will be drawn.", "--n")],
     output: Annotated[Path | None, options.output("the cells' shares")] = None,
@@ -40,23 +42,22 @@ def dual(
     ] = "auto",
     solver: options.Solver = None,
     max_iter: options.MaxIter = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
+    time_limit: options.TimeLimit = None,
 ) -> Result:
     """Find the distribution to draw training inputs from, for the least error on TEST.
 
     Exit status: 0 done; 1 infeasible or not converged; 2 bad input.
     """
-    from ..files.columns import inputs_in
-    from ..files.reading import read_table
-    from ..files.writing import check_outputs, write_frame
+    from ...files.writing import write_frame
+    from ..inputs import check_outputs, file_options, read_inputs
 
     check_outputs([test], output, report)
     basis = _basis(features)
     for name, share in ("--cap", cap), ("--floor", floor):
         if share is not None and not 0 <= share <= 1:
             raise InputError(f"{name} takes a share from 0 to 1, not {share}.")
-    inputs = inputs_in(read_table(test, encoding), on, decimal)
+    [form] = file_options(reading, [test])
+    _, inputs = read_inputs(test, form, on, reading.decimal)
 
     # A file's units are arbitrary, while the features' period and the prior need a scale.
     low, high = inputs.min().to_numpy(), inputs.max().to_numpy()
@@ -69,7 +70,7 @@ def dual(
     if floor is not None:
         problem = problem.subject_to((problem.p >= floor).set_label("--floor"))
     with working("Solving"):
-        solution = problem.solve(method, solver, max_iter=max_iter)
+        solution = problem.solve(method, solver, max_iter=max_iter, time_limit=time_limit)
         summary = str(solution)  # which may estimate the errors
     say(summary)
     if output:

@@ -20,8 +20,10 @@ cvxmatch gain train.csv test.csv --label churn --features age,plan --on region -
 Model = Literal["linear", "boosting", "forest"]
 
 
+@options.gathered
 def gain(
-    train: Annotated[Path, options.file("TRAIN", "The rows to weight: CSV or Parquet.")],
+    reading: options.ColumnOptions,
+    train: Annotated[Path, options.file("TRAIN", "The rows to weight, as a table.")],
     test: Annotated[Path, options.file("TEST", "The rows to predict, with no labels.")],
     label: Annotated[str, option("COLUMN", "What to predict.")],
     features: Annotated[list[str], option("A,B", "What to predict it from.")],
@@ -37,10 +39,6 @@ def gain(
     seed: Annotated[int, option("N", "The same seed gives the same verdict.", min=0)] = 0,
     jobs: Annotated[int, option("N", "Processes for refitting the model.", min=1)] = 1,
     report: options.Report = None,
-    labels: options.Labels = None,
-    dates: options.Dates = None,
-    decimal: options.Decimal = None,
-    encoding: options.Encoding = None,
 ) -> Result:
     """Estimate whether weighting TRAIN to resemble TEST lowers a model's error on TEST.
 
@@ -50,23 +48,27 @@ def gain(
     import cvxmatch as cm
 
     from ...core import checks
+    from ...files.columns import Reader
+    from ...files.frames import read_columns
+    from ...files.reading import read_table
     from ...learning import encoding as inputs
     from ...learning import tuning
-    from ..files.columns import Reader
-    from ..files.reading import read_table
-    from ..files.writing import check_outputs
+    from ..inputs import check_outputs, file_options
 
     check_outputs([train, test], None, report)
-    tables = read_table(train, encoding), read_table(test, encoding)
-    seen, matched, coded = (tables[0].titles(options.names(n)) for n in (features, on, labels))
+    forms, wanted = file_options(reading, [train, test]), options.names(features)
+    tables = read_table(train, wanted, forms[0]), read_table(test, wanted, forms[1])
+    lists = features, on, reading.labels
+    seen, matched, coded = (tables[0].titles(options.names(listed)) for listed in lists)
     cells = tables[0].column(label)
     if not seen:
         raise InputError("Name at least one column with --features.")
     if cells.title in seen + matched:
         raise InputError(f"{cells.title!r} is the label, so it cannot be in --features or --on.")
-    reader = Reader(decimal, dates, coded)
+    reader = Reader(reading.decimal, reading.dates, coded)
+    read = read_columns(reader, seen + matched, tables)
+    ours, theirs = tables[0].frame(read[0]), tables[1].frame(read[1])
     y, classifies = _answers(reader, cells)
-    ours, theirs = reader.frames(seen + matched, tables)
     x, x_test = inputs.encode(ours[seen], theirs[seen])
     matched = matched or tuning.matchable(ours[seen])
     if not matched:
@@ -112,8 +114,8 @@ def _runner_up(problem: Any, candidates: Any) -> Any:
 
 def _answers(reader: Any, cells: Any) -> tuple[Any, bool]:
     """The label column's values, and whether they are classes."""
-    from ..files.cells import fold
-    from ..files.spellings import MISSING
+    from ...files.cells import fold
+    from ...files.spellings import MISSING
 
     [y] = reader.read(cells.title, [cells])
     if y.isna().any():

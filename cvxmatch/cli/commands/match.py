@@ -17,7 +17,7 @@ cvxmatch match train.csv test.csv --on temp,origin -o weighted.csv
 
 cvxmatch match train.parquet test.csv --on origin --mean temp --strength 10
 
-cvxmatch match survey.csv census.json --distance entropy --bounds 0.2,5
+cvxmatch match survey.csv census.xlsx --distance entropy --bounds 0.2,5
 
 cvxmatch match train.csv test.csv --edges age=30,50 --within 0.01 --report r.html
 
@@ -28,8 +28,8 @@ cvxmatch match ratings/ probe/ --levels user,film --strength 10 -o weighted/
 @options.gathered
 def match(
     stated: options.MatchOptions,
-    train: Annotated[Path, options.file("TRAIN", "CSV, Parquet, or a folder of Parquet.", True)],
-    target: Annotated[Path, options.file("TARGET", "Rows to resemble, or JSON margins.", True)],
+    train: Annotated[Path, options.file("TRAIN", "A table, or a folder of Parquet.", True)],
+    target: Annotated[Path, options.file("TARGET", "Rows to resemble, or margins.", True)],
     output: Annotated[
         Path | None,
         options.option(
@@ -45,6 +45,7 @@ def match(
     solver: options.Solver = None,
     tol: options.Tol = 1e-6,
     max_iter: options.MaxIter = None,
+    time_limit: options.TimeLimit = None,
     damping: options.Damping = None,
     scheduler: Annotated[
         str | None, options.option("ADDRESS", "A Dask scheduler to run a folder on.")
@@ -54,10 +55,10 @@ def match(
 
     Exit status: 0 done; 1 infeasible, not converged or not verified; 2 bad input.
     """
+    from ...files.writing import write_table
     from ..agreement import Run, require_agreement
-    from ..files.reading import read_table
-    from ..files.writing import check_new_column, check_outputs, write_table
-    from ..problem import read_problem
+    from ..inputs import check_new_column, check_outputs, file_options
+    from ..problem import open_files, read_problem, weights_key
 
     # Under --verify, one route is CVXPY and the other is not; --solver belongs to the first.
     routes = [{"method": method, "solver": solver}]
@@ -76,25 +77,23 @@ def match(
             from .. import large
 
             stack.enter_context(large.scheduled(scheduler))
-            folder = large.Folder.read(train)
             if output:
                 large.check_output(output)
-                check_new_column(folder.top, weight_column)
-            problem = large.read_problem(folder, target, stated)
-        else:
-            table = read_table(train, stated.encoding)
-            if output:
-                check_new_column(table, weight_column)
-            problem = read_problem(table, target, stated)
+        table, opened = open_files(train, target, file_options(stated, [train, target]), stated)
+        if output:
+            check_new_column(table, weight_column, output)
+        problem = read_problem(table, opened, stated)
 
-        run = Run.of(problem, tol=tol, max_iter=max_iter, damping=damping, **routes[0])
+        limits = {"tol": tol, "time_limit": time_limit}
+        run = Run.of(problem, max_iter=max_iter, damping=damping, **limits, **routes[0])
         solution, difference = run.solution, None
         if output and train.is_dir():  # First, since the same pass gathers the summary's figures.
-            large.write_folder(folder, weight_column, solution, stated.base_weights, output)
+            base = weights_key(stated.base_weights)
+            large.write_folder(table, weight_column, solution, base, output)
         say(str(solution))
         if verify:
             say()
-            difference = require_agreement(run, Run.of(problem, tol=tol, **routes[1]))
+            difference = require_agreement(run, Run.of(problem, **limits, **routes[1]))
         if output and not train.is_dir():
             write_table(table, weight_column, solution.weights, output)
         if output:

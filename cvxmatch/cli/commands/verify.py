@@ -23,7 +23,7 @@ cvxmatch verify --cases cases/
 def verify(
     stated: options.MatchOptions,
     train: Annotated[Path | None, options.file("TRAIN", "The rows that were weighted.")] = None,
-    target: Annotated[Path | None, options.file("TARGET", "Rows, or margins as JSON.")] = None,
+    target: Annotated[Path | None, options.file("TARGET", "Rows, or margins.")] = None,
     weights: Annotated[
         Path | None,
         options.option("PATH", "A table of weights, or a folder of parts.", exists=True),
@@ -49,14 +49,16 @@ def verify(
     if not (train and target and weights):
         raise InputError("Give TRAIN, TARGET and --weights; or give --cases.")
 
-    from ..files.columns import Reader
-    from ..files.reading import read_table
-    from ..files.weights import read_weights
-    from ..problem import read_problem
+    from ...files.columns import Reader
+    from ...files.weights import read_weights
+    from ..inputs import file_options
+    from ..problem import open_files, read_problem
 
-    table, reader = read_table(train, stated.encoding), Reader(stated.decimal, stated.dates)
-    given = read_weights(weights, table, weight_column, key, reader, stated.encoding)
-    problem = read_problem(table, target, stated)
+    forms = file_options(stated, [train, target, weights])
+    table, opened = open_files(train, target, forms, stated)
+    problem = read_problem(table, opened, stated)
+    reader = Reader(stated.decimal, stated.dates, table.titles(options.names(stated.labels)))
+    given = read_weights(weights, table, weight_column, key and table.title(key), reader, forms[2])
     with working("Verifying"):
         certificate = problem.certify(given, tol)
     say(repr(certificate), "green" if certificate.ok else "red")
@@ -66,7 +68,7 @@ def verify(
 def _verify_cases(folder: Path, tol: float) -> Result:
     from ...core import checks
     from ...testing.checking import Failure, Report, attempt, smallest
-    from ..files.cases import read_answer, read_cases
+    from ..case_folders import read_answer, read_cases
 
     checks.amount("--tol", tol)
     cases, failures = list(read_cases(folder)), []

@@ -4,10 +4,10 @@ A spelling is SQL that gives a cell's value, or NULL if the cell is not written 
 keeps to one spelling for a column, but two files may differ.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ...core.errors import InputError
+from ..core.errors import Advice, InputError
 from .cells import TRIMMED, RawColumn
 
 # Among labels these are labels: NA is Namibia.
@@ -34,7 +34,9 @@ class Kind:
         stray, present = cells.count(self.foreign, f"NOT {MISSING}")
         return stray < present / 2
 
-    def fitting(self, cells: RawColumn, only: str | None, advice: str) -> list[str]:
+    def fitting(
+        self, cells: RawColumn, only: str | None, way_out: str, advice: Sequence[Advice] = ()
+    ) -> list[str]:
         """The names of the spellings that read every cell. It is an error if there is none."""
         names = [only] if only else list(self.spellings)
         if fitting := [name for name in names if not cells.first(self._unread(name))]:
@@ -42,7 +44,8 @@ class Kind:
         misses = cells.count(*map(self._unread, names))
         nearest = names[misses.index(min(misses))]
         stray = cells.first(self._unread(nearest))
-        raise InputError(f"{stray}, which is not {self.noun.format(nearest)}. {advice}")
+        cause = f"{stray}, which is not {self.noun.format(nearest)}. {way_out}"
+        raise InputError(cause, advice=advice)
 
     def ambiguity(self, cells: RawColumn, names: list[str]) -> str | None:
         """The first cell to which the named spellings give different values."""

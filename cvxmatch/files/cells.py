@@ -2,12 +2,18 @@
 
 import re
 import unicodedata
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
 from typing import Any, TypeAlias
 
+import duckdb
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from duckdb import ConversionException, DuckDBPyConnection, InvalidInputException
+
+from ..core.arrays import Integers
+from .arrays import Cells, as_text, decoded, holds_numbers, simplified
 
 Values: TypeAlias = "pd.Series[Any]"
 
@@ -18,21 +24,65 @@ TRIMMED = r"regexp_replace(cell, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"
 _DOUBTFUL = """contains(cell, '_') OR NOT contains(cell, '.')
     AND (strlen(cell) > 15 OR cell < '!' OR starts_with(cell, '0') AND cell <> '0')"""
 _INVISIBLE = re.compile("[\x00\xad\u200b\ufeff]")  # Exports and web pages leave these in labels.
-_NUMERIC_TYPES = ("int", "float", "double", "decimal")
+
+
+@cache
+def _engine() -> DuckDBPyConnection:
+    return duckdb.connect(config={"autoinstall_known_extensions": False})
+
+
+def connect() -> DuckDBPyConnection:
+    """A connection with tables of its own, which is far quicker to open than a new database."""
+    database = _engine().cursor()
+    return database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
 
 
 class RawColumn:
-    """The cells under one title, in the file's order."""
+    """The cells under one title, in the file's order.
 
-    def __init__(self, file: str, title: str, database: DuckDBPyConnection, column: str) -> None:
-        self.file = file
-        self.title = title
-        stored = database.sql(f"SELECT {column} FROM cells").types[0]
-        self.stored_as_numbers = stored.id.endswith(_NUMERIC_TYPES)  # as only Parquet can
-        self._database = database
-        self._texts = f"(SELECT row, {column}::VARCHAR AS cell FROM cells)"
+    Attributes:
+        stored: The cells, with the type that the file gives them.
+        row_numbers: What messages call each cell's row. None for a folder's cells.
+        counts: How many rows each cell stands for, if each distinct cell is given once.
+        value_labels: The label of each code, in a column from SPSS or Stata.
+        beside: Some cells of the same file, which may show its decimal mark.
+    """
+
+    def __init__(
+        self,
+        file: str,
+        title: str,
+        stored: Cells,
+        row_numbers: Integers | None,
+        *,
+        counts: Integers | None = None,
+        value_labels: Mapping[Any, str] | None = None,
+        beside: Sequence[str] = (),
+    ) -> None:
+        self.file, self.title, self.stored = file, title, decoded(stored)
+        self.row_numbers, self.counts = row_numbers, counts
+        self.value_labels, self.beside = value_labels or {}, beside
+        self.stored_as_numbers = holds_numbers(self.stored)
+        self._texts = "(SELECT row, cell::VARCHAR AS cell, n FROM cells)"
         self._searched = self._texts
         self._found: dict[str, str | None] = {}
+
+    @classmethod
+    def of(cls, file: str, title: str, texts: Sequence[str | None]) -> "RawColumn":
+        """Text from elsewhere, to be read by the same rules as a file's."""
+        return cls(file, title, pa.array(texts, pa.string()), np.arange(1, len(texts) + 1))
+
+    def labelled(self) -> "RawColumn":
+        """The column with its value labels in place of their codes."""
+        labels = with_labels(self.stored, self.value_labels)
+        return RawColumn(self.file, self.title, labels, self.row_numbers)
+
+    @cached_property
+    def _database(self) -> DuckDBPyConnection:
+        size = len(self.stored)
+        counts = np.ones(size, np.int8) if self.counts is None else self.counts
+        cells = pa.table({"row": np.arange(size), "cell": simplified(self.stored), "n": counts})
+        return connect().register("cells", cells)
 
     @cached_property
     def plain_numbers(self) -> "Values | None":
@@ -52,10 +102,10 @@ class RawColumn:
     def condense(self) -> None:
         """Work on each distinct text once from now on, which pays when the work is slow."""
         if self._searched == self._texts:
-            self._searched = f"distinct_{id(self)}"
+            self._searched = "condensed"
             self._database.execute(
-                f"CREATE OR REPLACE TABLE {self._searched} AS SELECT min(row) AS row, cell, "
-                f"count(*) AS n FROM {self._texts} GROUP BY cell ORDER BY row"
+                "CREATE TEMPORARY TABLE condensed AS SELECT min(row) AS row, cell, "
+                f"sum(n) AS n FROM {self._texts} GROUP BY cell ORDER BY row"
             )
 
     def first(self, condition: str) -> str | None:
@@ -83,21 +133,28 @@ class RawColumn:
 
     def categories(self) -> Values:
         """The texts as a categorical, made without a Python string for each cell."""
-        distinct = f"SELECT DISTINCT coalesce(cell, '') FROM {self._searched} ORDER BY 1"
-        self._database.execute(f"CREATE OR REPLACE TYPE label AS ENUM ({distinct})")
-        return self._fetch(f"SELECT coalesce(cell, '')::label AS value FROM {self._texts}")
-
-    def file_shows(self, pattern: str) -> bool:
-        """Whether a pattern matches a cell in any column of the file's first rows."""
-        top = self._database.sql("SELECT COLUMNS(*)::VARCHAR FROM stored LIMIT 100").fetchall()
-        return any(re.fullmatch(pattern, cell or "") for row in top for cell in row)
+        texts = as_text(self.stored).fill_null("")
+        categorical: Values = texts.dictionary_encode().to_pandas()
+        return categorical
 
     def _fetch(self, query: str) -> Values:
         frame: pd.DataFrame = self._database.sql(query).df()
         return frame["value"]
 
     def _describe(self, row: int, cell: str | None) -> str:
-        return f"Column {self.title!r} of {self.file} has {(cell or '')[:60]!r} in row {row:,}"
+        place = "" if self.row_numbers is None else f" in row {self.row_numbers[row]:,}"
+        return f"Column {self.title!r} of {self.file} has {(cell or '')[:60]!r}{place}"
+
+
+def with_labels(codes: Cells, labels: Mapping[Any, str]) -> Cells:
+    """Each code's label, or the code as text if it has none."""
+    pairs = zip(codes.to_pylist(), as_text(codes).to_pylist(), strict=True)
+    return pa.array([labels.get(code, text) for code, text in pairs], pa.string())
+
+
+def all_labelled(codes: Cells, labels: Mapping[Any, str]) -> bool:
+    """Whether every code that occurs has a label. Ages with a label for 99 alone are numbers."""
+    return bool(labels) and set(codes.drop_null().unique().to_pylist()) <= set(labels)
 
 
 def fold(text: str) -> str:

@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.errors import InputError
-from ...core.files import replacing
-from ...testing import KINDS, DensityInstance, DualInstance, Instance, MatchingInstance
+from ..core.errors import InputError
+from ..core.files import replacing
+from ..testing import KINDS, DensityInstance, DualInstance, Instance, MatchingInstance
 
 VERSION = 1
 INDEX, ANSWER = "cases.json", "answer.csv"

@@ -4,14 +4,15 @@ from pathlib import Path
 import pytest
 
 from cvxmatch import InputError
-from cvxmatch.cli.files.reading import read_table
+from cvxmatch.files.options import FileOptions
+from cvxmatch.files.reading import read_table
 
 CLEAN = "city,temp\nOslo,1.5\nRome,20\n"
 ROWS = [("Oslo", "1.5"), ("Rome", "20")]
 
 
 def rows(table):
-    return table.query("FROM stored")
+    return [tuple(line) for line in table.lines()[1:]]
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,9 @@ def rows(table):
         CLEAN.rstrip(),
         "\ufeff" + CLEAN,
         "Readings of 2013\n\n" + CLEAN,
+        "Readings of 2013,\n,\n" + CLEAN,
+        CLEAN.replace("Rome", "   \nRome"),
+        "city,temp\r\nOslo,1.5\nRome,20\r",
         'city,temp\n\n"Oslo","1.5"\n,\n , \nRome,20\n\n',
     ],
 )
@@ -38,7 +42,7 @@ def test_gzip(save):
 
 def test_gzip_in_another_encoding(save):
     path = save(gzip.compress(CLEAN.encode("utf-16")), "train.csv.gz")
-    assert rows(read_table(path, "utf-16")) == ROWS
+    assert rows(read_table(path, options=FileOptions("utf-16"))) == ROWS
 
 
 @pytest.mark.parametrize("name", ["data[1].csv", "it's.csv", "month=12/données 天气.CSV"])
@@ -55,9 +59,9 @@ def test_apostrophes_hashes_and_late_quotes_are_read_as_written(save):
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_other_encodings_need_naming(save, encoding):
     path = save("city,price\nMálaga,€5\n".encode(encoding))
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match=f'encoding="{encoding}"'):
         read_table(path)
-    assert rows(read_table(path, encoding)) == [("Málaga", "€5")]
+    assert rows(read_table(path, options=FileOptions(encoding))) == [("Málaga", "€5")]
 
 
 @pytest.mark.parametrize(
@@ -66,9 +70,10 @@ def test_other_encodings_need_naming(save, encoding):
         ("", "is empty"),
         ("city,temp\n", "no rows"),
         (CLEAN + "Total,21.5\n", "line of totals"),
-        (CLEAN + "Lima\nBonn,3\n", "same number of cells"),
-        (CLEAN + "Bonn,3\n" * 30_000 + "Lima\n", "Line: 30004"),
-        ("Report,\n,\n" + CLEAN, "lines above the header"),
+        (CLEAN + "Lima\nBonn,3\n", "Line 4 of train.csv has 1 cell, but its header has 2"),
+        (CLEAN + "Bonn,3\n" * 30_000 + "Lima\n", "Line 30,004"),
+        (CLEAN + CLEAN, "Row 3 of train.csv repeats the header"),
+        (CLEAN + ",\nSource: the weather office,\n", "is a note"),
         ("city,tmep\nOslo,1\n", "Did you mean 'tmep'"),
         ("temp,temp\n1,2\n", "2 columns named 'temp'"),
     ],
@@ -81,7 +86,7 @@ def test_a_bad_file_gets_its_cause(save, text, cause):
 
 def test_unknown_encoding_and_false_parquet(save):
     with pytest.raises(InputError, match="unknown encoding"):
-        read_table(save(CLEAN), "klingon")
+        read_table(save(CLEAN), options=FileOptions("klingon"))
     with pytest.raises(InputError, match=r"Cannot read x\.parquet"):
         read_table(save(CLEAN, "x.parquet"))
 
@@ -96,8 +101,9 @@ def test_names_match_whatever_their_case_unless_that_tells_them_apart(save):
     assert table.column("X").values("cell").tolist() == ["3"]
 
 
-def test_rows_keep_their_numbers_when_blank_ones_are_skipped(save, capsys):
+def test_rows_keep_their_numbers_when_blank_ones_are_skipped(save, caplog):
+    caplog.set_level("INFO")
     cells = read_table(save("rowid,b\n7,1\n,\n9,x\n")).column("b")
     assert cells.first("cell = 'x'") == "Column 'b' of train.csv has 'x' in row 3"
-    assert "Skipped 1 blank row of" in capsys.readouterr().err
+    assert "Skipped 1 blank row of" in caplog.text
     assert list(Path().iterdir()) == [Path("train.csv")]

@@ -6,21 +6,22 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...core.arrays import Floats
-from ...core.errors import InputError, listing
+from ..core.arrays import Floats
+from ..core.errors import InputError, listing
 from .columns import Reader
-from .reading import NoRowsError, parts_of, read_table
-from .table import RawTable
+from .options import FileOptions
+from .reading import parts_of, read_table
+from .table import NoRowsError, RawTable
 
 
 def read_weights(
-    path: Path, train: RawTable, column: str, key: str | None, reader: Reader, encoding: str | None
+    path: Path, train: RawTable, column: str, key: str | None, reader: Reader, options: FileOptions
 ) -> Floats:
     """The weights in the training rows' order: as they stand, or joined by an id."""
     parts = []
     for file in parts_of(path) if path.is_dir() else [path]:
         with contextlib.suppress(NoRowsError):  # A job may leave some of its parts empty.
-            parts.append(read_table(file, encoding))
+            parts.append(read_table(file, [column], options))
     if not parts:
         raise InputError(f"There are no weights in {path}.")
     if key is None and len(parts) > 1:

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...core.errors import InputError, listing
-from ..console import note
+from ..core.errors import InputError, listing
 from .cells import RawColumn, Values, fold, spaced
+from .notes import note
 
 
 def read_labels(sources: Sequence[RawColumn]) -> list[Values]:
     """Each source's labels as a categorical, in which a blank cell is missing."""
     columns = [cells.categories() for cells in sources]
-    counts = [_counts(column) for column in columns]
+    counts = list(map(_counts, sources, columns))
     _refuse_lost_zeros(sources, counts)
     tidy = _tidy(counts)
     if changes := [f"{text!r} as {label!r}" for text, label in tidy.items() if text != label]:
@@ -24,9 +24,10 @@ def read_labels(sources: Sequence[RawColumn]) -> list[Values]:
     return [_relabel(column, tidy, levels) for column in columns]
 
 
-def _counts(column: Values) -> Counter[str]:
-    texts = column.cat.categories.tolist()
-    return Counter(dict(zip(texts, np.bincount(column.cat.codes).tolist(), strict=True)))
+def _counts(cells: RawColumn, column: Values) -> Counter[str]:
+    texts, counts = column.cat.categories.tolist(), np.bincount(column.cat.codes, cells.counts)
+    # Sorted, so that the order of the rows cannot choose between two spellings that tie.
+    return Counter(dict(sorted(zip(texts, counts.astype(int).tolist(), strict=True))))
 
 
 def _tidy(counts: Sequence[Counter[str]]) -> dict[str, str]:

@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cvxmatch.cli.files.reading import read_table
-from cvxmatch.cli.files.writing import write_table
 from cvxmatch.core.files import replacing
+from cvxmatch.files.reading import read_table
+from cvxmatch.files.writing import write_table
 
 WEIGHTS = np.array([1 / 3, 2e-300])
 

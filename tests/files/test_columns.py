@@ -5,15 +5,14 @@ import pandas as pd
 import pytest
 
 from cvxmatch import InputError
-from cvxmatch.cli.files.cells import RawColumn
-from cvxmatch.cli.files.columns import Reader
-from cvxmatch.cli.files.reading import read_table
-from cvxmatch.cli.files.table import table_of
+from cvxmatch.files.cells import RawColumn
+from cvxmatch.files.columns import Reader
+from cvxmatch.files.reading import read_table
 
 
 def read(*files, **settled):
     """The values of a column x, given its cells in each file; None where they are missing."""
-    sources = [table_of(f"file{i}", "x", cells).column("x") for i, cells in enumerate(files, 1)]
+    sources = [RawColumn.of(f"file{i}", "x", cells) for i, cells in enumerate(files, 1)]
     columns = Reader(**settled).read("x", sources)
     return [[None if pd.isna(value) else value for value in column] for column in columns]
 
@@ -67,9 +66,13 @@ def test_labels_that_resemble_something_else(cells):
         ([["1,5", "2,5", "#DIV/0!"]], "'#DIV/0!' in row 3"),
         ([["1,5", "2,5", "3.5"]], "'3.5' in row 3"),
         ([["1", "2"], ["1 kg", "2 kg"]], "file1 has '1' in row 1.*file2 has '1 kg' in row 1"),
-        ([["1,234", "17"], ["1.5"]], "--decimal comma or --decimal point"),
+        ([["1,234", "17"], ["1.5"]], 'decimal="point".*decimal="comma"'),
         ([["2013-01-05", "2013-01-06", "2013-02-30"]], "row 3, which is not a date"),
-        ([["01/02/2013"], ["2013-01-02"]], "--dates day-first or --dates month-first"),
+        ([["01/02/2013"], ["2013-01-02"]], 'dates="day-first".*dates="month-first"'),
+        ([["03/15/55", "12/31/80"]], "'03/15/55' in row 1, whose century is unclear"),
+        ([["2013-07-01 12:00:00 BST"]], "BST' in row 1. Letters can stand for several time zones"),
+        ([["41639", "41640"], ["2013-12-31"]], "serial numbers.*column of file1 as dates"),
+        ([["2013-12-31"], ["41639", "41640"]], "serial numbers.*column of file2 as dates"),
         ([["01234", "90210"], ["1234"]], "'01234' in file1 but '1234' in file2"),
     ],
 )
@@ -88,14 +91,14 @@ def test_options_settle_doubt():
     assert read(["01", "02"], amounts=["x"]) == [[1, 2]]
 
 
-def test_a_point_before_three_digits_is_decimal_with_a_note(capsys):
+def test_a_point_before_three_digits_is_decimal_with_a_note(caplog):
     assert read(["1.234", "17"]) == [[1.234, 17]]
-    assert "--decimal comma" in capsys.readouterr().err
+    assert 'decimal="comma"' in caplog.text
 
 
 def test_a_point_before_three_digits_is_doubtful_beside_decimal_commas(save):
     table = read_table(save("temp;income\n1,5;43.399\n2;51.000\n"))
-    with pytest.raises(InputError, match="--decimal comma"):
+    with pytest.raises(InputError, match='decimal="comma"'):
         Reader().read("income", [table.column("income")])
 
 
@@ -125,15 +128,15 @@ def test_one_file_settles_the_order_of_dates_in_the_other():
     assert read(["30/11/2013"], ["11/30/2013"]) == [[pd.Timestamp("2013-11-30")]] * 2
 
 
-def test_times_without_a_zone_among_times_with_one_get_a_note(capsys):
+def test_times_without_a_zone_among_times_with_one_get_a_note(caplog):
     read(["2013-12-31 15:00:00+02"], ["2013-12-31 15:00:00"])
-    assert "read as UTC" in capsys.readouterr().err
+    assert "read as UTC" in caplog.text
 
 
-def test_case_spaces_and_unicode_forms_are_tidied_aloud(capsys):
+def test_case_spaces_and_unicode_forms_are_tidied_aloud(caplog):
     train, target = read(["Café", "Café", " Café.", "New York"], ["CAFE\u0301", "new  york"])
     assert (train, target) == (["Café"] * 3 + ["New York"], ["Café", "New York"])
-    assert "'new  york' as 'New York'" in capsys.readouterr().err
+    assert "'new  york' as 'New York'" in caplog.text
 
 
 def test_invisible_characters_are_tidied():
@@ -141,10 +144,11 @@ def test_invisible_characters_are_tidied():
 
 
 @pytest.mark.parametrize("odd", ["1_0", "007", " 007", "1" * 16, "NA", "nan", "1.234", "0.1", None])
-def test_the_quick_pass_reads_as_the_careful_one_does(odd, monkeypatch, capsys):
+def test_the_quick_pass_reads_as_the_careful_one_does(odd, monkeypatch, caplog):
     def outcome():
+        caplog.clear()
         try:
-            return read(["1", "20", "0", odd], ["3"]), capsys.readouterr().err
+            return read(["1", "20", "0", odd], ["3"]), caplog.messages
         except InputError as error:
             return str(error)
 
@@ -162,5 +166,5 @@ def test_parquet_and_text_give_the_same_values():
     pd.DataFrame(typed).to_parquet("typed.parquet")
     table = read_table(Path("typed.parquet"))
     for name, texts in {"x": ["0,1", "1,234"], "n": ["1,0", "2"], "t": ["1 Dec 2013", ""]}.items():
-        sources = [table.column(name), table_of("text", name, texts).column(name)]
+        sources = [table.column(name), RawColumn.of("text", name, texts)]
         pd.testing.assert_series_equal(*Reader(decimal="comma").read(name, sources))

@@ -1,0 +1,288 @@
+"""Margins from a table, in either of two layouts.
+
+"levels"                      "cells"
+variable  level  share        age    sex  count
+sex       F      48%          young  F    1,200
+sex       M      52%          young  M    1,150
+income           52000        old    F    1,900
+"""
+
+import csv
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from ..core import checks
+from ..core.errors import Advice, InputError, counted, suggestion
+from .cells import fold
+from .margins import Margin
+from .notes import note
+from .printed import ROUNDING, Cell, PrintedTable, agree, is_total, is_whole, totals_among
+
+LAYOUTS = ("levels", "cells")
+_JOINT = re.compile(r",| [x×] |[×*]")  # What joins the columns of a joint variable.
+_MEAN = ("", "mean", "average")
+_VARIABLE = ("variable", "var", "margin", "column", "characteristic", "dimension", "question")
+
+
+@dataclass(frozen=True)
+class MarginTable:
+    """A printed table, with what is known of how to read it.
+
+    Attributes:
+        values: The name of the column of figures.
+        is_column: Whether the training table has a column of some name, if that table is known.
+    """
+
+    printed: PrintedTable
+    decimal: str | None = None
+    values: str | None = None
+    is_column: Callable[[str], bool] | None = None
+
+    def variable_column(self) -> int | None:
+        """The position of the first column whose cells name training columns."""
+        if (is_column := self.is_column) is None:
+            return None
+        # If the header names training columns too, one chance cell is not enough.
+        least = 0.5 if any(map(is_column, filter(None, self.printed.header))) else 0
+        for j in range(len(self.printed.header) - 1):
+            names = set(self.printed.column(j)) - {""}
+            known = [name for name in names if all(map(is_column, self._columns_of(name)))]
+            if len(known) > least * len(names):
+                return j
+        return None
+
+    def margins(self, layout: str | None) -> list[Margin]:
+        """The margins in a layout, or in the one that the figures show."""
+        self.printed.tell_of_skipped_lines()
+        if layout != "cells" and (widened := _with_headings_as_a_column(self.printed)):
+            return replace(self, printed=widened).margins("levels")
+        if checks.choice("layout", layout or self._layout(), LAYOUTS) == "cells":
+            return [self._cells()]
+        return self._levels()
+
+    def _layout(self) -> str:
+        printed = self.printed
+        if fold(printed.header[0]) in _VARIABLE or not any(printed.header):
+            return "levels"
+        position, keys = self._count_column()
+        if len(keys) != 2:
+            return "cells"
+        figures = printed.figures(position, self.decimal)
+        groups = self._groups(0, [1], figures)
+        groups = {name: _less_totals(cells, figures) for name, cells in groups.items()}
+        shares = [
+            cells for name, cells in groups.items() if not (_is_mean(cells) or is_total(name))
+        ]
+        sums = [sum(figures[n] for n in cells) for cells in shares]
+        levels = [cell for cells in shares for cell in cells.values()]
+        if not sums or all(map(is_whole, sums)):
+            return "levels"
+        alike = agree(min(sums), max(sums))
+        grid = len(sums) > 1 and len(levels) >= 0.75 * len(sums) * len(set(levels))
+        if alike and not grid:
+            return "levels"
+        if is_whole(sum(sums)) or (not alike and len(set(levels)) < len(levels)):
+            return "cells"
+        first, second = printed.header[:2]
+        raise InputError(
+            f"The figures in {printed.file} do not show how it is laid out.",
+            advice=[
+                Advice(f"If a line is a cell of {first!r} and {second!r}", "layout", "cells"),
+                Advice(f"If {first!r} names variables", "layout", "levels"),
+            ],
+        )
+
+    def _cells(self) -> Margin:
+        printed = self.printed
+        position, keys = self._count_column()
+        if not all(printed.header[j] for j in keys):
+            raise InputError(f"{printed.file} needs a header that names each column of levels.")
+        figures = printed.figures(position, self.decimal)
+        _require_figures(printed, printed.body, figures)
+        columns = [printed.column(j) for j in keys]
+        for k, cells in enumerate(columns[:-1]):
+            if _printed_once(cells):
+                note(f"Read blanks under {printed.header[keys[k]]!r} as the level above them.")
+                columns[k] = _filled_down(cells)
+        lines = dict(zip(printed.body, zip(*columns, strict=True), strict=True))
+        return self._margin(tuple(printed.header[j] for j in keys), lines, figures)
+
+    def _levels(self) -> list[Margin]:
+        printed, variable = self.printed, self.variable_column() or 0
+        candidates = [j for j in printed.figure_columns() if j > variable + 1]
+        # A table of means alone has no column of levels.
+        level = [variable + 1] if candidates or len(printed.header) > variable + 2 else []
+        candidates = candidates or [len(printed.header) - 1]
+        if self.values is not None:
+            candidates = [self._named_column(self.values)]
+        columns = [printed.figures(j, self.decimal) for j in candidates]
+        anywhere = {n: figure for column in columns for n, figure in column.items()}
+        margins = []
+        for name, cells in self._groups(variable, level, anywhere).items():
+            if is_total(name) and not (self.is_column and self.is_column(name)) and _is_mean(cells):
+                note(f"Skipped the line {name!r} of {printed.file}.", harmless=True)
+            elif _is_mean(cells):
+                [n] = cells
+                mean = next(column[n] for column in columns if n in column)
+                margins.append(Margin(printed.file, (name,), {}, mean=mean))
+            else:
+                figures = self._choose(name, cells, dict(zip(candidates, columns, strict=True)))
+                names = self._columns_of(name, cells.values())
+                split = {n: self._split(n, level, len(names)) for n, (level,) in cells.items()}
+                margins.append(self._margin(names, split, figures))
+        return margins
+
+    def _groups(
+        self, variable: int, level: Sequence[int], figures: Mapping[int, float]
+    ) -> dict[str, dict[int, Cell]]:
+        """The level on each line, by variable. A variable may be named on its first line only."""
+        printed = self.printed
+        groups: dict[str, dict[int, Cell]] = defaultdict(dict)
+        spellings: dict[str, str] = {}
+        for n, name in zip(printed.body, _filled_down(printed.column(variable)), strict=True):
+            cell = (printed.body[n][level[0]] if level else "",)
+            if not name:
+                raise InputError(f"Line {n} of {printed.file} names no variable.")
+            if n in figures or any(cell):  # Otherwise it is a heading.
+                _require_figures(printed, [n], figures)
+                groups[spellings.setdefault(fold(name), name)][n] = cell
+        for cells in groups.values():
+            # A heading may carry the variable's total.
+            first, *rest = cells
+            heading = cells[first] == ("",) and len(rest) > 1
+            if heading and agree(figures[first], sum(figures[n] for n in rest)):
+                cells[first] = ("Total",)
+        return groups
+
+    def _choose(
+        self, name: str, cells: Mapping[int, Cell], columns: Mapping[int, Mapping[int, float]]
+    ) -> Mapping[int, float]:
+        """Of several columns of figures that say the same, the counts, which are least rounded."""
+        full = {j: column for j, column in columns.items() if cells.keys() <= column.keys()}
+        if not full:
+            _require_figures(self.printed, cells, next(iter(columns.values())))
+        lists = {j: [column[n] for n in cells] for j, column in full.items()}
+        best = min(
+            full, key=lambda j: is_whole(sum(full[j][n] for n in _less_totals(cells, full[j])))
+        )
+        if not all(_proportional(lists[best], other) for other in lists.values()):
+            titles = [self.printed.header[j] for j in full]
+            raise InputError(
+                f"{self.printed.file} has columns of figures that disagree about {name!r}.",
+                advice=[Advice(f"To use {title!r}", "values", title) for title in titles],
+            )
+        return full[best]
+
+    def _count_column(self) -> tuple[int, list[int]]:
+        """The column of counts in a table of cells, and the columns of levels to its left."""
+        printed = self.printed
+        last = (printed.figure_columns() or [len(printed.header) - 1])[-1]
+        position = last if self.values is None else self._named_column(self.values)
+        if position > 1 and position - 1 in printed.figure_columns():
+            pair = position - 1, position
+            titles = " ".join(printed.header[j] + "".join(printed.column(j)[:1]) for j in pair)
+            if re.search(r"%|per ?cent|pct|share|prop|frac", fold(titles)):
+                left, right = (list(printed.figures(j, self.decimal).values()) for j in pair)
+                if len(left) == len(right) and _proportional(left, right):
+                    counts = position if self.values or sum(right) > sum(left) else position - 1
+                    return counts, self._keys(position - 1)
+        return position, self._keys(position)
+
+    def _keys(self, end: int) -> list[int]:
+        """The columns up to one, less the row numbers that R and pandas write first."""
+        numbered = end > 1 and not self.printed.header[0]
+        return list(range(numbered and all(map(str.isdigit, self.printed.column(0))), end))
+
+    def _named_column(self, name: str) -> int:
+        titles = list(map(fold, self.printed.header))
+        if fold(name) not in titles[1:]:
+            hint = suggestion(name, self.printed.header[1:])
+            raise InputError(f"{self.printed.file} has no column of figures {name!r}. {hint}")
+        return titles.index(fold(name), 1)
+
+    def _columns_of(self, name: str, cells: Iterable[Cell] = ()) -> tuple[str, ...]:
+        """The columns in a variable's name. "Age, years" is one if its levels are not pairs."""
+        if self.is_column:
+            single = self.is_column(name)
+        else:
+            single = not all(_JOINT.search(level) or is_total(level) for (level,) in cells)
+        return (name,) if single else tuple(part.strip() for part in _JOINT.split(name))
+
+    def _split(self, n: int, level: str, count: int) -> Cell:
+        """A joint variable's level, as one for each of its columns."""
+        if count == 1:
+            return (level,)
+        for parts in next(csv.reader([level], skipinitialspace=True), []), _JOINT.split(level):
+            if len(parts) == count:
+                return tuple(part.strip() for part in parts)
+        if is_total(level):
+            return (level,) * count
+        raise InputError(
+            f"Line {n} of {self.printed.file} has the level {level!r}, where {count} levels "
+            "joined by commas are needed."
+        )
+
+    def _margin(
+        self, columns: tuple[str, ...], cells: Mapping[int, Cell], figures: Mapping[int, float]
+    ) -> Margin:
+        file, kept = self.printed.file, _less_totals(cells, figures)
+        name = ",".join(columns)
+        if totals := len(cells) - len(kept):
+            note(f"Skipped {counted(totals, 'total')} of {name!r} in {file}.", harmless=True)
+        shares: dict[Cell, float] = {}
+        for n, cell in kept.items():
+            if cell in shares:
+                raise InputError(f"Line {n} of {file} repeats {','.join(cell)!r} of {name!r}.")
+            if "total" in map(fold, cell):
+                note(f"Line {n} of {file} is read as a level, since it is not the others' sum.")
+            shares[cell] = figures[n]
+        return Margin(file, columns, shares)
+
+
+def _with_headings_as_a_column(printed: PrintedTable) -> PrintedTable | None:
+    """Make two columns of one in which each variable's name stands alone above its levels."""
+    headings = [n for n, line in printed.body.items() if not any(line[1:])]
+    if min(printed.body) not in headings or printed.figure_columns()[:1] != [1]:
+        return None
+    if len(printed.header) > 2 and not re.search("%|per ?cent", fold(" ".join(printed.header))):
+        return None  # The second column holds levels that are numbers.
+    body = {n: [*line, ""] if n in headings else ["", *line] for n, line in printed.body.items()}
+    return replace(printed, header=["", *printed.header], body=body, skipped=0)
+
+
+def _require_figures(
+    printed: PrintedTable, lines: Iterable[int], figures: Mapping[int, float]
+) -> None:
+    if lacking := [n for n in lines if n not in figures]:
+        raise InputError(f"Line {lacking[0]} of {printed.file} has no number. Give it one, or 0.")
+
+
+def _is_mean(cells: Mapping[int, Cell]) -> bool:
+    return len(cells) == 1 and all(fold(level) in _MEAN for (level,) in cells.values())
+
+
+def _less_totals(cells: Mapping[int, Cell], figures: Mapping[int, float]) -> dict[int, Cell]:
+    totals = totals_among(cells, figures)
+    return {n: cell for n, cell in cells.items() if n not in totals}
+
+
+def _proportional(first: Sequence[float], second: Sequence[float]) -> bool:
+    ours, theirs = sum(first) or 1, sum(second) or 1
+    return all(
+        abs(a / ours - b / theirs) <= ROUNDING / 2 for a, b in zip(first, second, strict=True)
+    )
+
+
+def _printed_once(cells: Sequence[str]) -> bool:
+    """Whether each level is printed only on its first line. If not, a blank is a missing value."""
+    starts = [i for i, cell in enumerate(cells) if cell and not is_total(cell)]
+    return starts[:1] == [0] and all(list(cells[i + 1 : i + 2]) == [""] for i in starts)
+
+
+def _filled_down(cells: Sequence[str]) -> list[str]:
+    filled = [""]
+    for cell in cells:
+        filled.append(cell or filled[-1])
+    return filled[1:]

@@ -1,0 +1,1 @@
+from tests.commands import _in_an_empty_folder, run, save  # noqa: F401
