@@ -60,7 +60,9 @@ class Target:
         layout = stated.layout
         if layout is None:
             top = PrintedTable.of(self._file.name, self._top, self._options.skip)
-            if top is None or self._path.is_dir() or self._has_header(matched):
+            if top is None and not matched:
+                raise InputError(f"There are no margins in {self._path}. {NOTHING_NAMED}")
+            if top is None or self._path.is_dir() or self._has_header(top, matched):
                 return None
             if MarginTable(top, is_column=is_column).variable_column() is not None:
                 layout = "levels"
@@ -74,11 +76,11 @@ class Target:
         printed = printed_table(file.name, file.lines(), self._options.skip)
         return MarginTable(printed, stated.decimal, stated.values, is_column).margins(layout)
 
-    def _has_header(self, matched: Sequence[str]) -> bool:
-        """Whether the first line that has a name is a header of several of the matched columns."""
+    def _has_header(self, top: PrintedTable, matched: Sequence[str]) -> bool:
+        """Whether the matched columns head the table. A line of margins names only one of them."""
         names = set(map(fold, matched))
-        first = next((line for line in self._top if names & set(map(fold, line))), ())
-        return len(names) > 1 and names <= set(map(fold, first))
+        lines = self._top if len(names) > 1 else [top.header]
+        return bool(names) and any(names <= set(map(fold, line)) for line in lines)
 
 
 def _refuse_rows(top: PrintedTable, last_is_a_column: bool) -> None:

@@ -1,6 +1,7 @@
 """Arrow arrays of any type, as the simpler types that other programs hold without loss."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -57,17 +58,30 @@ def as_text(cells: Cells) -> Cells:
     return simplified(cells).cast(pa.string())
 
 
-def as_floats_or_text(cells: Cells) -> Cells:
-    """For formats that have one type of number: floats if they hold every cell, and else text."""
-    cells = simplified(cells)
+def as_floats_or_text(cells: Cells, untyped: bool) -> Cells:
+    """For formats that have one type of number: floats if they hold every cell, and else text.
+
+    Args:
+        untyped: Whether the cells are from a text file, so that text may stand for numbers.
+    """
+    numeric, cells = holds_numbers(decoded(cells)), simplified(cells)
     if holds_dates(cells):
         zoned = getattr(cells.type, "tz", None)
         return as_text(cells) if zoned else cells
     if pa.types.is_boolean(cells.type) or pa.types.is_float64(cells.type):
         return cells
     texts = as_text(cells)
-    plain = pc.all(pc.match_substring_regex(texts, _PLAIN_NUMBER)).as_py()
+    plain = (numeric or untyped) and pc.all(pc.match_substring_regex(texts, _PLAIN_NUMBER)).as_py()
     return texts.cast(pa.float64()) if plain or pa.types.is_floating(cells.type) else texts
+
+
+def with_sure_point(number: str) -> str:
+    """A stored number as text that cannot be taken for thousands.
+
+    >>> with_sure_point("12.345"), with_sure_point("12.3")
+    ('12.3450', '12.3')
+    """
+    return re.sub(r"^-?[1-9]\d*\.\d{3}$", r"\g<0>0", number)
 
 
 def lines_of(columns: Sequence[Cells]) -> list[list[str]]:

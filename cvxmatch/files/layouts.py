@@ -18,11 +18,19 @@ from ..core.errors import Advice, InputError, counted, suggestion
 from .cells import fold
 from .margins import Margin
 from .notes import note
-from .printed import ROUNDING, Cell, PrintedTable, agree, is_total, is_whole, totals_among
+from .printed import (
+    MEAN_WORDS,
+    ROUNDING,
+    Cell,
+    PrintedTable,
+    agree,
+    is_total,
+    is_whole,
+    totals_among,
+)
 
 LAYOUTS = ("levels", "cells")
 _JOINT = re.compile(r",| [x×] |[×*]")  # What joins the columns of a joint variable.
-_MEAN = ("", "mean", "average")
 _VARIABLE = ("variable", "var", "margin", "column", "characteristic", "dimension", "question")
 
 
@@ -41,11 +49,12 @@ class MarginTable:
     is_column: Callable[[str], bool] | None = None
 
     def variable_column(self) -> int | None:
-        """The position of the first column whose cells name training columns."""
+        """The position of the first column whose cells name training columns, or so headed."""
+        header = self.printed.header
         if (is_column := self.is_column) is None:
-            return None
-        # If the header names training columns too, one chance cell is not enough.
-        least = 0.5 if any(map(is_column, filter(None, self.printed.header))) else 0
+            return next((j for j, title in enumerate(header[:2]) if fold(title) in _VARIABLE), None)
+        # In what may be a table of rows, one chance cell is not enough.
+        least = 0.5 if any(map(is_column, header)) or not any(header) else 0
         for j in range(len(self.printed.header) - 1):
             names = set(self.printed.column(j)) - {""}
             known = [name for name in names if all(map(is_column, self._columns_of(name)))]
@@ -64,7 +73,7 @@ class MarginTable:
 
     def _layout(self) -> str:
         printed = self.printed
-        if fold(printed.header[0]) in _VARIABLE or not any(printed.header):
+        if self.variable_column() is not None or not any(printed.header):
             return "levels"
         position, keys = self._count_column()
         if len(keys) != 2:
@@ -112,8 +121,10 @@ class MarginTable:
     def _levels(self) -> list[Margin]:
         printed, variable = self.printed, self.variable_column() or 0
         candidates = [j for j in printed.figure_columns() if j > variable + 1]
-        # A table of means alone has no column of levels.
-        level = [variable + 1] if candidates or len(printed.header) > variable + 2 else []
+        if candidates or len(printed.header) > variable + 2:
+            level = [variable + 1]
+        else:  # The levels come first; or there are none, in a table of means.
+            level = [variable - 1] if variable and printed.header[variable - 1] else []
         candidates = candidates or [len(printed.header) - 1]
         if self.values is not None:
             candidates = [self._named_column(self.values)]
@@ -204,11 +215,12 @@ class MarginTable:
 
     def _columns_of(self, name: str, cells: Iterable[Cell] = ()) -> tuple[str, ...]:
         """The columns in a variable's name. "Age, years" is one if its levels are not pairs."""
+        parts = tuple(part.strip() for part in _JOINT.split(name))
         if self.is_column:
-            single = self.is_column(name)
+            joint = not self.is_column(name) and any(map(self.is_column, parts))
         else:
-            single = not all(_JOINT.search(level) or is_total(level) for (level,) in cells)
-        return (name,) if single else tuple(part.strip() for part in _JOINT.split(name))
+            joint = all(_JOINT.search(level) or is_total(level) for (level,) in cells)
+        return parts if joint else (name,)
 
     def _split(self, n: int, level: str, count: int) -> Cell:
         """A joint variable's level, as one for each of its columns."""
@@ -260,7 +272,7 @@ def _require_figures(
 
 
 def _is_mean(cells: Mapping[int, Cell]) -> bool:
-    return len(cells) == 1 and all(fold(level) in _MEAN for (level,) in cells.values())
+    return len(cells) == 1 and all(fold(level) in MEAN_WORDS for (level,) in cells.values())
 
 
 def _less_totals(cells: Mapping[int, Cell], figures: Mapping[int, float]) -> dict[int, Cell]:

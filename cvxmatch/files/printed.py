@@ -16,6 +16,7 @@ Cell = tuple[str, ...]  # A level of each column.
 
 _FIGURE = re.compile(r"[-+−]?[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)? ?%?")
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|all|overall|sum|both sexes)\b.*|.* total")
+MEAN_WORDS = ("", "mean", "average")  # What stands in place of a level, beside a mean.
 # Published figures are rounded, so sums that should agree may differ by this share.
 ROUNDING = 0.02 + 1e-9
 
@@ -40,21 +41,19 @@ class PrintedTable:
         width = max(map(len, lines), default=0)
         padded = ([*map(spaced, line), *[""] * (width - len(line))] for line in lines)
         filled = {n: line for n, line in enumerate(padded, 1) if any(line) and n > (skip or 0)}
-        figures = [n for n, line in filled.items() if any(map(is_figure, line[1:]))]
-        if not figures:
+        if not _with_figures(filled):  # They may come first.
+            filled = {
+                n: [*line[1:], line[0]] if any(line[1:]) else line for n, line in filled.items()
+            }
+        if not (figures := _with_figures(filled)):
             return None
-        # A title such as "Year:, 2020" is narrower than the table.
         usual = Counter(_reach(filled[n]) for n in figures).most_common(1)[0][0]
-        wide = [n for n, line in filled.items() if _reach(line) >= min(usual, 3)]
-        first = next(n for n in wide if n in figures)
-        header = max((n for n in wide if n < first), default=None)
-        if header is None and re.fullmatch(
-            r"(19|20)\d\d", filled[first][_reach(filled[first]) - 1]
-        ):
-            header = first  # The column of figures is headed by its year.
-        start = header or first - 1
-        end = max(n for n in wide if n in figures or n < max(figures) or all(filled[n][:usual]))
-        body = {n: line for n, line in filled.items() if start < n <= max(end, figures[-1])}
+        # A title such as "Year:, 2020" is narrower than the table.
+        first = next(n for n in figures if _reach(filled[n]) >= min(usual, 3))
+        header = _header(filled, first, usual)
+        # A line that lacks its figure belongs to the table, so that it is refused and not lost.
+        last = max(n for n, line in filled.items() if n in figures or _is_entry(line, usual))
+        body = {n: line for n, line in filled.items() if (header or first - 1) < n <= last}
         used = [j for j in range(width) if any(line[j] for line in body.values())]
         if len(used) < 2:
             return None
@@ -85,9 +84,10 @@ class PrintedTable:
         marks = NUMBERS.fitting(cells, decimal, "Correct it.")
         if doubtful := NUMBERS.ambiguity(cells, marks):
             percent = any("%" in text for text in texts.values())
+            sizes = [text for n, text in zip(texts, bare, strict=True) if not self._gives_mean(n)]
             if any("," in text for text in bare):
                 marks = ["comma" if percent else "point"]  # Without %, 1,234 is a count.
-            elif not (percent or _are_percentages(bare)):
+            elif "." in "".join(sizes) and not (percent or _are_percentages(sizes)):
                 cause = f"{doubtful}, whose point could mark decimals or thousands."
                 raise InputError(cause, advice=DECIMAL_ADVICE)
         point = "." if marks[0] == "point" else ","
@@ -97,11 +97,36 @@ class PrintedTable:
             for n, text, value in zip(texts, bare, values, strict=True)
         }
 
+    def _gives_mean(self, n: int) -> bool:
+        return len(self.header) > 2 and fold(self.body[n][1]) in MEAN_WORDS
+
     def tell_of_skipped_lines(self) -> None:
         """Note the titles and footnotes."""
         if self.skipped:
             lines = counted(self.skipped, "line")
             note(f"Skipped {lines} above or below the table in {self.file}.", harmless=True)
+
+
+def _with_figures(lines: Mapping[int, Sequence[str]]) -> list[int]:
+    return [n for n, line in lines.items() if any(map(is_figure, line[1:]))]
+
+
+def _header(lines: Mapping[int, Sequence[str]], first: int, width: int) -> int | None:
+    """The number of the header's line, given that of the first line with a figure."""
+    above = [n for n, line in lines.items() if n < first and _reach(line) >= min(width, 3)]
+    if not above:  # The figures may be headed by their year.
+        year = re.fullmatch(r"(19|20)\d\d", lines[first][_reach(lines[first]) - 1])
+        return first if year else None
+    header = above[-1]
+    while header - 1 in above and all(lines[header - 1][:width]):
+        header -= 1  # The line below was an entry with a word in place of its figure.
+    return header
+
+
+def _is_entry(line: Sequence[str], width: int) -> bool:
+    """Whether a line at the foot has a level. A footnote is a sentence, or starts like one."""
+    footnote = re.match(r"[*†‡(\[`]|(notes?|sources?)\b|.*:", fold(line[0]))
+    return not footnote and (any(line[1:]) or (width == 2 and len(line[0].split()) < 3))
 
 
 def _reach(line: Sequence[str]) -> int:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..core.arrays import Integers
 from ..core.errors import InputError, suggestion
-from .arrays import Cells, Rows, lines_of
+from .arrays import Cells, Rows, holds_numbers, lines_of, with_sure_point
 from .cells import RawColumn, Values, all_labelled, fold, with_labels
 
 Lines = Sequence[Sequence[str]]  # The text of each cell on each line, with no header chosen.
@@ -55,12 +55,14 @@ class RawTable:
     Attributes:
         row_numbers: Each row's place below the header, counting the rows that were skipped.
         header_in_doubt: Whether the first rows could be more of the header.
+        untyped: Whether the file's format has only text.
     """
 
     name: str
     rows: Rows
     row_numbers: Integers | None = None
     header_in_doubt: bool = False
+    untyped: bool = False
     codebook: Codebook = field(default_factory=Codebook)
 
     @property
@@ -110,8 +112,12 @@ class RawTable:
 
     def lines(self, most: int | None = None) -> Lines:
         """The header and the rows as text."""
-        top = replace(self, rows=self.rows[:most])
-        return [self.header, *lines_of(top.shown().columns)]
+        columns = replace(self, rows=self.rows[:most]).shown().columns
+        lines = lines_of(columns)
+        for j in (j for j, cells in enumerate(columns) if holds_numbers(cells)):
+            for line in lines:
+                line[j] = with_sure_point(line[j])
+        return [self.header, *lines]
 
     def table(self, wanted: Sequence[str]) -> "RawTable":
         """The table itself. In a format with types, there is no header to look for."""

@@ -10,6 +10,7 @@ import pandas as pd
 from ..core import checks
 from ..core.errors import InputError
 from ..tables.table import Table, TableLike
+from .arrays import with_sure_point
 from .columns import Reader
 from .json_margins import json_margins, load_json
 from .layouts import MarginTable
@@ -110,7 +111,5 @@ def _text(cell: Any) -> str:
     if isinstance(cell, tuple):
         return ",".join(map(_text, cell))
     if isinstance(cell, float) and pd.notna(cell):
-        # 12.345 could be thousands in print, but a float is sure of its point.
-        text = str(cell).removesuffix(".0")
-        return text + "0" if text[-4:-3] == "." and "e" not in text else text
+        return with_sure_point(str(cell).removesuffix(".0"))
     return "" if pd.isna(cell) else str(cell)

@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from ...core.errors import InputError, suggestion
-from ..arrays import Rows, as_floats_or_text, lines_of
+from ..arrays import Rows, as_floats_or_text, lines_of, with_sure_point
 from ..cells import fold
 from ..header import TOP, data_rows, find_header
 from ..notes import note
@@ -41,13 +41,11 @@ class Sheet:
 
     def lines(self, most: int | None = None) -> Lines:
         """The text of the first rows, or of all."""
-        texts = lines_of(self._load(n_rows=most, dtypes="string").columns)
-        numbers = lines_of(self._load(n_rows=most, dtypes="float").columns)
-        return [list(map(_every_digit, *pair)) for pair in zip(texts, numbers, strict=True)]
+        return [list(map(with_sure_point, line)) for line in self._texts(most)]
 
     def table(self, wanted: Sequence[str]) -> RawTable:
         """The rows below the first that has the wanted columns. A column of one type keeps it."""
-        top = self.lines(TOP + (self._options.skip or 0))
+        top = self._texts(TOP + (self._options.skip or 0))
         at = find_header(self.name, top, wanted, self._options.skip)
         columns = [pa.array([], pa.string()) for _ in top[at]]
         if at + 1 < len(top):
@@ -58,6 +56,11 @@ class Sheet:
                     pairs = lines_of([cells, numbers[i]])
                     columns[i] = pa.array([_every_digit(*one) or None for one in pairs], cells.type)
         return data_rows(self.name, pa.Table.from_arrays(columns, list(top[at])), self._options)
+
+    def _texts(self, most: int | None) -> Lines:
+        texts = lines_of(self._load(n_rows=most, dtypes="string").columns)
+        numbers = lines_of(self._load(n_rows=most, dtypes="float").columns)
+        return [list(map(_every_digit, *pair)) for pair in zip(texts, numbers, strict=True)]
 
     def _load(self, skip: int = 0, **options: Any) -> Rows:
         try:
@@ -88,7 +91,7 @@ def check_workbook(table: RawTable) -> None:
 def write_workbook(table: RawTable, path: Path) -> None:
     """Write one sheet, in which text is never a formula or a link."""
     library, rows = extra("xlsxwriter", "Excel files"), table.shown()
-    columns = [as_floats_or_text(cells).to_pylist() for cells in rows.columns]
+    columns = [as_floats_or_text(cells, table.untyped).to_pylist() for cells in rows.columns]
     settings = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
     book = library.Workbook(str(path), settings)
     sheet = book.add_worksheet()

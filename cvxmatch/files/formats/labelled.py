@@ -68,9 +68,7 @@ def write_labelled(table: RawTable, path: Path) -> None:
                 cells, labels = book.shown(title, cells), {}  # Stata labels only whole numbers.
         if labels:
             value_labels[title] = {code if spss else int(code): labels[code] for code in labels}
-        # Text that came from SPSS or Stata is meant as text, though it may look like numbers.
-        if not (title in book.formats and cells.type in (pa.string(), pa.large_string())):
-            cells = as_floats_or_text(cells)
+        cells = as_floats_or_text(cells, table.untyped)
         if cells.type in (pa.string(), pa.large_string()):
             cells = pc.fill_null(cells, "")
         frame[title] = cells.to_pandas()
@@ -80,10 +78,18 @@ def write_labelled(table: RawTable, path: Path) -> None:
     }
     if spss:
         about |= {"missing_ranges": dict(book.missing), "variable_format": dict(book.formats)}
+    write = library.write_sav if spss else library.write_dta
     try:
-        (library.write_sav if spss else library.write_dta)(pd.DataFrame(frame), str(path), **about)
+        write(pd.DataFrame(frame), str(path), **about)
     except (library.ReadstatError, library.PyreadstatError) as error:
         raise OSError(str(error)) from error
+    # pyreadstat does not report a write that the disk cut short.
+    try:
+        whole = len(read_labelled(path).rows) == len(table.rows)
+    except InputError:
+        whole = False
+    if not whole:
+        raise OSError("it was cut short, as it is when the disk is full")
 
 
 def _library() -> Any:

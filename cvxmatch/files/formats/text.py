@@ -7,6 +7,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -61,7 +62,8 @@ class TextFile:
         except pa.ArrowInvalid as error:
             self._check_lines(at, len(header))
             raise InputError(f"Cannot read {self.name}. {error}") from error
-        return data_rows(self.name, rows.rename_columns(header), self._options)
+        table = data_rows(self.name, rows.rename_columns(header), self._options)
+        return replace(table, untyped=True)
 
     def _text(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
@@ -102,9 +104,12 @@ class TextFile:
         before, _ = next(records)
         for end, cells in records:
             if len(cells) != width and "".join(cells).strip(" \t,;|\x1a"):
+                other = ";" if self._separator == "\t" else "\t"
+                alone = self._advice("If the file has only one column", "separator", other)
                 raise InputError(
                     f"Line {before + 1:,} of {self.name} has {counted(len(cells), 'cell')}, but "
-                    f"its header has {width}. Correct or remove the line: {cells[0][:60]!r}…"
+                    f"its header has {width}. Correct or remove the line: {cells[0][:60]!r}…",
+                    advice=[alone] if width == 1 else [],
                 )
             if end > before + 1 and not self._options.quotes and self._holds_rows(cells):
                 raise InputError(
