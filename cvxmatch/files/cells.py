@@ -1,4 +1,4 @@
-"""One column of one file. Questions about it are SQL on `cell`, its text, and run in DuckDB."""
+"""One column of one file. Questions about its spelling are SQL on `cell`, run in DuckDB."""
 
 import re
 import unicodedata
@@ -10,7 +10,8 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from duckdb import ConversionException, DuckDBPyConnection, InvalidInputException
+import pyarrow.compute as pc
+from duckdb import DuckDBPyConnection
 
 from ..core.arrays import Integers
 from .arrays import Cells, as_text, decoded, holds_numbers, simplified
@@ -20,9 +21,8 @@ Values: TypeAlias = "pd.Series[Any]"
 # A cell without the spaces around it, of any sort.
 TRIMMED = r"regexp_replace(cell, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"
 
-# What a cast would read but should not: the label 1_2, and codes such as 01234 or of 16 digits.
-_DOUBTFUL = """contains(cell, '_') OR NOT contains(cell, '.')
-    AND (strlen(cell) > 15 OR cell < '!' OR starts_with(cell, '0') AND cell <> '0')"""
+# What a cast would read but should not: codes such as 01234, or of 16 digits.
+_CODE = r"^(0[^.]+|[^.]{16,})$"
 _INVISIBLE = re.compile("[\x00\xad\u200b\ufeff]")  # Exports and web pages leave these in labels.
 
 
@@ -87,16 +87,22 @@ class RawColumn:
     @cached_property
     def plain_numbers(self) -> "Values | None":
         """The values, in one pass, if each cell is blank or a number that raises no question."""
-        # The strict cast stops at the first other cell.
-        cast = f"CASE WHEN {_DOUBTFUL} THEN error('') WHEN cell <> 'NA' THEN cell::DOUBLE END"
+        texts = as_text(self.stored)
         try:
-            [found] = self._database.sql(f"SELECT {cast} FROM {self._texts}").fetchnumpy().values()
-        except (ConversionException, InvalidInputException):
+            texts[:1].filter(pc.not_equal(texts[:1], "NA")).cast(pa.float64())  # Labels stop here.
+            if pc.any(absent := pc.equal(texts, "NA")).as_py():
+                texts = pc.if_else(absent, None, texts)
+            numbers = texts.cast(pa.float64())
+        except pa.ArrowInvalid:
             return None
-        values = pd.Series(np.ma.filled(found, np.nan), copy=False)
+        whole = texts.filter(pc.equal(numbers, pc.floor(numbers))).unique()
+        if _any_match(whole, _CODE):
+            return None
+        values: Values = numbers.to_pandas()
         # A point could mark thousands, unless one of them cannot.
-        decimal = self.first(r"regexp_matches(cell, '^-?0\.|\.(\d?\d?|\d{4,})$')")
-        sure = decimal or not self.first("contains(cell, '.')")
+        decimal = r"^-?0\.|\.(\d?\d?|\d{4,})$"
+        sure = _any_match(texts[:100], decimal) or not _any_match(texts.unique(), r"\.")
+        sure = sure or _any_match(texts, decimal)
         return values if sure and values.notna().any() else None
 
     def condense(self) -> None:
@@ -144,6 +150,10 @@ class RawColumn:
     def _describe(self, row: int, cell: str | None) -> str:
         place = "" if self.row_numbers is None else f" in row {self.row_numbers[row]:,}"
         return f"Column {self.title!r} of {self.file} has {(cell or '')[:60]!r}{place}"
+
+
+def _any_match(texts: Cells, pattern: str) -> bool:
+    return bool(pc.any(pc.match_substring_regex(texts, pattern)).as_py())
 
 
 def with_labels(codes: Cells, labels: Mapping[Any, str]) -> Cells:

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
+from ..core.arrays import Integers
 from ..core.errors import Advice, InputError, counted
 from .arrays import Rows, as_text, lines_of
 from .cells import RawColumn, fold
@@ -53,24 +55,26 @@ def data_rows(file: str, rows: Rows, options: FileOptions) -> RawTable:
         kept[np.flatnonzero(kept)[:more]] = False
         note(f"Skipped {counted(more, 'more row')} of the header of {file}.", harmless=True)
     rows = rows if kept.all() else rows.filter(kept)
-    table = RawTable(file, rows, np.flatnonzero(kept) + 1, options.header_rows is None)
+    numbers = np.flatnonzero(kept) + 1
+    table = RawTable(file, rows, numbers, header_in_doubt=options.header_rows is None)
     if len(rows):
-        _refuse_repeated_header(table, np.flatnonzero(kept) + 1)
-        _refuse_closing_line(table, after_gap=not kept[: np.flatnonzero(kept)[-1]][-3:].all())
+        _refuse_repeated_header(table, numbers)
+        _refuse_closing_line(table, after_gap=not kept[: numbers[-1]][-4:].all())
     return table
 
 
-def _filled(rows: Rows) -> "np.ndarray":
-    """Whether each row has a cell that is not blank. The first column settles nearly all."""
-    filled = np.zeros(len(rows), bool)
+def _filled(rows: Rows) -> NDArray[np.bool_]:
+    """Whether each row has a cell that is not blank."""
+    # The first character of the first column settles nearly all, far sooner than trimming does.
+    filled = np.array(pc.greater_equal(as_text(rows[0]), "!").fill_null(False), bool)
     for cells in rows.columns:
-        if not filled.all():
-            lengths = pc.binary_length(pc.utf8_trim_whitespace(as_text(cells)))
-            filled |= lengths.fill_null(0).to_numpy() > 0
+        if len(doubtful := np.flatnonzero(~filled)):
+            trimmed = pc.utf8_trim_whitespace(as_text(cells.take(doubtful)))
+            filled[doubtful] = pc.not_equal(trimmed, "").fill_null(False).to_numpy()
     return filled
 
 
-def _refuse_repeated_header(table: RawTable, row_numbers: "np.ndarray") -> None:
+def _refuse_repeated_header(table: RawTable, row_numbers: Integers) -> None:
     """Files that were joined end to end have a header in the middle."""
     same = np.ones(len(table.rows), bool)
     for title, cells in zip(table.header, table.rows.columns, strict=True):

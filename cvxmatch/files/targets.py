@@ -103,7 +103,7 @@ def _lines_of(source: Any) -> Lines:
         columns = (table[name].coded for name in table.names)
         levels = [[coded.levels[code] for code in coded.codes] for coded in columns]
         frame = pd.DataFrame(dict(zip(table.names, levels, strict=True)), dtype=object)
-    lines = [frame.columns, *frame.itertuples(index=False)]
+    lines: list[Any] = [frame.columns, *frame.itertuples(index=False)]
     return [list(map(_text, line)) for line in lines]
 
 

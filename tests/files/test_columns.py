@@ -143,7 +143,26 @@ def test_invisible_characters_are_tidied():
     assert read(["a", "a", "a\x00", "\u200ba"]) == [["a"] * 4]
 
 
-@pytest.mark.parametrize("odd", ["1_0", "007", " 007", "1" * 16, "NA", "nan", "1.234", "0.1", None])
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "1_0",
+        "007",
+        "00",
+        "+1",
+        "0x1",
+        "1e3",
+        "0e0",
+        "-01",
+        " 007",
+        "1" * 16,
+        "NA",
+        "nan",
+        "1.234",
+        "0.1",
+        None,
+    ],
+)
 def test_the_quick_pass_reads_as_the_careful_one_does(odd, monkeypatch, caplog):
     def outcome():
         caplog.clear()

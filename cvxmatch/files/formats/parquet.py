@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -16,9 +17,7 @@ from ..table import RawTable
 @contextlib.contextmanager
 def opened(path: Path, int96_unit: str = "us") -> Iterator[Any]:
     """A Parquet file. It is opened here, since PyArrow would take `run-10:00` for an address."""
-    # Importing this teaches PyArrow the periods and intervals of pandas.
-    import pandas.core.arrays.arrow.extension_types  # noqa: F401
-
+    pa.array(pd.PeriodIndex([], freq="D"))  # This has pandas teach PyArrow its own types.
     with pa.OSFile(str(path)) as file:
         try:
             yield pq.ParquetFile(file, coerce_int96_timestamp_unit=int96_unit)

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Literal
 
 import pyarrow as pa
 import pyarrow.csv
@@ -85,7 +86,9 @@ class TextFile:
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each record's cells, after the number of the line on which it ends."""
         csv.field_size_limit(max(csv.field_size_limit(), min(len(self._data), 1 << 30)))
-        quoting = csv.QUOTE_NONE if self._options.quotes == "literal" else csv.QUOTE_MINIMAL
+        quoting: Literal[0, 3] = (
+            csv.QUOTE_NONE if self._options.quotes == "literal" else csv.QUOTE_MINIMAL
+        )
         reader = csv.reader(self._text(), delimiter=self._separator, quoting=quoting, strict=True)
         end = 0
         try:
