@@ -75,6 +75,17 @@ def as_floats_or_text(cells: Cells, untyped: bool) -> Cells:
     return texts.cast(pa.float64()) if plain or pa.types.is_floating(cells.type) else texts
 
 
+def narrowed(cells: Cells) -> Cells:
+    """From formats that lack these types: whole numbers as integers, and midnights as days."""
+    if pa.types.is_float64(cells.type):
+        whole = pc.and_(pc.equal(cells, pc.floor(cells)), pc.less(pc.abs(cells), 1e15))
+        return cells.cast(pa.int64()) if pc.all(whole).as_py() else cells
+    if pa.types.is_timestamp(cells.type):
+        midnight = pc.equal(cells, pc.floor_temporal(cells, unit="day"))
+        return cells.cast(pa.date32()) if pc.all(midnight).as_py() else cells
+    return cells
+
+
 def with_sure_point(number: str) -> str:
     """A stored number as text that cannot be taken for thousands.
 

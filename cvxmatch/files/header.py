@@ -93,7 +93,10 @@ def _refuse_closing_line(table: RawTable, after_gap: bool) -> None:
             raise InputError(f"The last row of {table.name} is a line of totals. Remove it.")
     alone = len(last) > 1 and not "".join(last[1:]).strip()
     if after_gap and alone and len(last[0].split()) > 1 and _occurs_once(table, 0, last[0]):
-        raise InputError(f"The last row of {table.name} is a note, {last[0][:60]!r}. Remove it.")
+        raise InputError(
+            f"The last row of {table.name} looks like a note: {last[0][:60]!r}. "
+            "Remove it, or else the blank row above it."
+        )
 
 
 def refuse_second_header(table: RawTable, elsewhere: Mapping[str, Sequence[RawColumn]]) -> None:

@@ -33,7 +33,12 @@ CASES = [
     (PLAIN, None, "dual t.csv --on x --n 4 --bins 3 --cap 0.5 --method multiplicative", "--method"),
     (PLAIN, SKEWED, f"{MATCH} --on g --distance entropy --solver OSQP", "--solver"),
     (PLAIN, "g\na\nb\nc\n", f"{MATCH} --on g", "--within --strength"),
-    (PLAIN, None, "dual t.csv --on x --n 4 --bins 4 --method stochastic --time-limit 1e-9", "--time-limit"),
+    (
+        PLAIN,
+        None,
+        "dual t.csv --on x --n 4 --bins 4 --method stochastic --time-limit 1e-9",
+        "--time-limit",
+    ),
     (PLAIN, None, "density t.csv --on x --count 10 --time-limit 1e-9", "--time-limit"),
     ("x\n1\n1\n", None, "density t.csv --on x --count 10", "--bandwidth"),
 ]

@@ -62,7 +62,7 @@ def test_commas_that_are_not_the_separator(save, weights):
 
 
 def test_separator_and_skip(save, weights):
-    save("g is gender\n" + CLEAN.replace(",", " "))
+    save('"g" is gender, "x\n' + CLEAN.replace(",", " "))
     assert weights("train.csv m.json --separator ' ' --skip 1") == RIGHT
     save("g,made today\ng,x\nF,1\nM,2\n", "rows.csv")
     line = "train.csv rows.csv --on g --separator 'train.csv= ' --skip 1 --skip rows.csv=1"
@@ -158,6 +158,20 @@ def test_value_labels_are_matched_and_kept(run, save, weights, source, ending):
         save(margins, "m.json")
         assert weights(f"t.{source} m.json") == RIGHT
     assert pd.read_csv("out.csv")["g"].tolist() == GENDER
+
+
+def test_a_sheets_cells_keep_their_digits_and_their_look(run):
+    day = datetime.date(2024, 1, 2)
+    cells = {"g": ["F", "M"], "mixed": [1 / 3, "x"], "n": [1, 2], "day": [day] * 2, "none": None}
+    pd.DataFrame(cells).to_excel("t.xlsx", index=False)
+    assert not run("match t.xlsx m.json -o out.csv").stderr
+    assert Path("out.csv").read_text().splitlines()[1].startswith(f"F,{1 / 3},1,2024-01-02,,")
+
+
+def test_an_error_in_a_sheet_gets_a_note(run):
+    cells = {"g": ["F", "M"], "x": [1, "#DIV/0!"]}
+    pd.DataFrame(cells).to_excel("t.xlsx", index=False, engine="openpyxl", startrow=2)
+    assert "as blank, in t.xlsx. See line 5." in run("match t.xlsx m.json").stderr
 
 
 def test_the_missing_codes_of_spss_are_missing_and_are_kept(run, save):

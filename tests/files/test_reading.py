@@ -73,7 +73,7 @@ def test_other_encodings_need_naming(save, encoding):
         (CLEAN + "Lima\nBonn,3\n", "Line 4 of train.csv has 1 cell, but its header has 2"),
         (CLEAN + "Bonn,3\n" * 30_000 + "Lima\n", "Line 30,004"),
         (CLEAN + CLEAN, "Row 3 of train.csv repeats the header"),
-        (CLEAN + ",\nSource: the weather office,\n", "is a note"),
+        (CLEAN + ",\nSource: the weather office,\n", "looks like a note"),
         ("city,tmep\nOslo,1\n", "Did you mean 'tmep'"),
         ("temp,temp\n1,2\n", "2 columns named 'temp'"),
     ],

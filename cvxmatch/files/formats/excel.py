@@ -8,8 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...core.errors import InputError, suggestion
-from ..arrays import Rows, as_floats_or_text, lines_of, with_sure_point
+from ...core.errors import InputError, listing, suggestion
+from ..arrays import Rows, as_floats_or_text, lines_of, narrowed, with_sure_point
 from ..cells import fold
 from ..header import TOP, data_rows, find_header
 from ..notes import note
@@ -49,13 +49,26 @@ class Sheet:
         at = find_header(self.name, top, wanted, self._options.skip)
         columns = [pa.array([], pa.string()) for _ in top[at]]
         if at + 1 < len(top):
-            columns = self._load(at + 1, schema_sample_rows=None).columns
+            # fastexcel would complain that it cannot tell the type of a blank column.
+            blank = [j for j in range(len(columns)) if not any(line[j] for line in top[at + 1 :])]
+            typed = self._load(
+                at + 1, schema_sample_rows=None, dtypes=dict.fromkeys(blank, "string")
+            )
+            columns = list(map(narrowed, typed.columns))
             numbers = self._load(at + 1, dtypes="float").columns
             for i, cells in enumerate(columns):
                 if cells.type == pa.string() and numbers[i].null_count < len(cells):
                     pairs = lines_of([cells, numbers[i]])
                     columns[i] = pa.array([_every_digit(*one) or None for one in pairs], cells.type)
+        self._tell_of_errors()
         return data_rows(self.name, pa.Table.from_arrays(columns, list(top[at])), self._options)
+
+    def _tell_of_errors(self) -> None:
+        sheet = self._book.load_sheet(self._sheet, header_row=None, skip_rows=0, dtypes="string")
+        _, failed = sheet.to_arrow_with_errors()
+        if failed and failed.errors:
+            lines = listing(sorted({error.position[0] + 1 for error in failed.errors}))
+            note(f"Read errors such as #DIV/0! as blank, in {self.name}. See line {lines}.")
 
     def _texts(self, most: int | None) -> Lines:
         texts = lines_of(self._load(n_rows=most, dtypes="string").columns)

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...core.errors import InputError
-from ..arrays import as_floats_or_text
+from ..arrays import as_floats_or_text, holds_dates, narrowed
 from ..margins import repeated
 from ..options import extra
 from ..table import Codebook, RawTable
@@ -38,7 +38,9 @@ def read_labelled(path: Path) -> RawTable:
         missing=about.missing_ranges,
         formats=about.original_variable_types if spss else {},
     )
-    rows = pa.Table.from_pandas(frame, preserve_index=False).replace_schema_metadata()
+    stored = pa.Table.from_pandas(frame.mask(frame.isin([""])), preserve_index=False)
+    columns = [cells if holds_dates(cells) else narrowed(cells) for cells in stored.columns]
+    rows = pa.Table.from_arrays(columns, stored.column_names)
     return RawTable(str(path), rows, codebook=codebook)
 
 

@@ -8,7 +8,7 @@ import re
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import Literal
 
@@ -71,7 +71,7 @@ class TextFile:
 
     def _sniff(self) -> str:
         skip = self._options.skip or 0
-        sample = "".join(islice(self._text(), skip, skip + 40))[:20_000]
+        sample = "".join(islice(self._text(), skip, skip + 40))[:20_000].replace("\0", "")
         marks = [mark for mark in ",;\t|" if mark in sample] or [","]
         if len(marks) == 1:  # There is nothing to choose, and CleverCSV is slow to load.
             return marks[0]
@@ -89,7 +89,9 @@ class TextFile:
         quoting: Literal[0, 3] = (
             csv.QUOTE_NONE if self._options.quotes == "literal" else csv.QUOTE_MINIMAL
         )
-        reader = csv.reader(self._text(), delimiter=self._separator, quoting=quoting, strict=True)
+        skip = self._options.skip or 0  # Those lines may hold anything, and count as blank.
+        lines = chain(repeat("\n", skip), islice(self._text(), skip, None))
+        reader = csv.reader(lines, delimiter=self._separator, quoting=quoting, strict=True)
         end = 0
         try:
             for cells in reader:
