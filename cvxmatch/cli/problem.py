@@ -14,7 +14,7 @@ from ..files.frames import ReadColumns, read_columns
 from ..files.header import refuse_second_header
 from ..files.margins import Margin, read_levels, renamed
 from ..files.options import FileOptions
-from ..files.reading import read_table
+from ..files.reading import read_table, use_every_core
 from ..files.table import RawTable
 from ..tables.margins import Margins
 from ..tables.partitioned import open_table
@@ -29,6 +29,7 @@ def open_files(
     train: Path, target: Path, options: Sequence[FileOptions], stated: MatchOptions
 ) -> tuple[RawTable, Target]:
     """The training table, from a file or a folder, and the target."""
+    use_every_core()
     if train.is_dir():
         from ..files.folders import Folder
 

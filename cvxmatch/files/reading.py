@@ -1,8 +1,11 @@
 """A file of any format as a table. The ending of its name gives the format."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
+
+import pyarrow as pa
 
 from ..core.errors import InputError, listing
 from ..display.progress import working
@@ -24,6 +27,11 @@ class TableFile(Protocol):
 
     def table(self, wanted: Sequence[str]) -> RawTable:
         """The rows below the first line that has the wanted columns."""
+
+
+def use_every_core() -> None:
+    """Let PyArrow do as DuckDB does, whatever OMP_NUM_THREADS says. This is for the command."""
+    pa.set_cpu_count(os.cpu_count() or 1)
 
 
 def open_file(path: Path, options: FileOptions) -> TableFile:

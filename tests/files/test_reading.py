@@ -72,6 +72,8 @@ def test_other_encodings_need_naming(save, encoding):
         (CLEAN + "Total,21.5\n", "line of totals"),
         (CLEAN + "Lima\nBonn,3\n", "Line 4 of train.csv has 1 cell, but its header has 2"),
         (CLEAN + "Bonn,3\n" * 30_000 + "Lima\n", "Line 30,004"),
+        (CLEAN + "Bonn,3\n" * 300 + '"Old" Rome,3\n', "quote on line 304"),
+        (CLEAN + "Bonn,3\n" * 300 + 'Rome,"3\nBonn,3\n', "quote on line 304"),
         (CLEAN + CLEAN, "Row 3 of train.csv repeats the header"),
         (CLEAN + ",\nSource: the weather office,\n", "looks like a note"),
         ("city,tmep\nOslo,1\n", "Did you mean 'tmep'"),

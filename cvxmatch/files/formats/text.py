@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from ...core.errors import Advice, InputError, counted
@@ -38,7 +39,8 @@ class TextFile:
         top = list(islice(self._records(), TOP + (self._options.skip or 0)))
         at = find_header(self.name, [cells for _, cells in top], wanted, self._options.skip)
         end, header = top[at]
-        if b'"' in self._data:  # PyArrow would pass over a stray quote.
+        awkward = b'"' in self._data and not self._quotes_are_plain()
+        if awkward:  # PyArrow would pass over a stray quote.
             self._check_lines(at, len(header))
         start = sum(len(line.encode()) for line in islice(self._text(), end))
         body = pa.py_buffer(self._data)[start:] or pa.py_buffer(b"\n")
@@ -46,7 +48,7 @@ class TextFile:
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self._separator,
             quote_char=False if self._options.quotes == "literal" else '"',
-            newlines_in_values=b'"' in self._data,
+            newlines_in_values=awkward,
             ignore_empty_lines=False,
             invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;|\x1a") else "skip",
         )
@@ -102,6 +104,13 @@ class TextFile:
                 f"A quote on line {end + 1:,} of {self.name} is not closed at the end of its cell.",
                 advice=[self._advice("If quotes are part of the text", "quotes", "literal")],
             ) from error
+
+    def _quotes_are_plain(self) -> bool:
+        """Whether they only enclose whole cells within a line, which spares checking each line."""
+        ends = rf"\x{ord(self._separator):02x}\r\n"
+        cell = rf'(?:"(?:[^"\r\n]|"")*"|[^"{ends}]*)'
+        data = pa.scalar(self._data, pa.large_binary())
+        return bool(pc.match_substring_regex(data, rf"\A(?:{cell}[{ends}])*{cell}\z").as_py())
 
     def _check_lines(self, header_at: int, width: int) -> None:
         """Refuse a line with too many cells or too few, and rows that stray quotes have joined."""
