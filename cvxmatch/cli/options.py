@@ -116,6 +116,9 @@ class MatchOptions(ColumnOptions):
     within: Annotated[
         Texts, _what("W", "Let shares miss by W, and means by W deviations: 0.01, or age=0.01.")
     ] = None
+    missing: Annotated[
+        str, _what("HOW", "ignore missing values, match them as a level, or choose: auto.")
+    ] = "auto"
     strength: Annotated[
         float | None,
         _what("S", "Match softly, closing about S/(1+S) of the mismatch. Default: exactly."),
@@ -132,7 +135,9 @@ class MatchOptions(ColumnOptions):
     target_weights: Annotated[str | None, _weights("COLUMN", "Weights of TARGET's rows.")] = None
     total: Annotated[
         str | None,
-        _weights("SUM", "What the weights sum to, or free. Default: as the base weights do."),
+        _weights(
+            "SUM", "What the weights sum to; or target, or free. Default: as the base weights do."
+        ),
     ] = None
     layout: Annotated[
         Literal["levels", "cells"] | None,
@@ -197,10 +202,10 @@ def bounds(text: str) -> tuple[float | None, float | None] | None:
     return low, high
 
 
-def number(flag: str, text: str | None, word: str | None = None) -> Any:
-    """An option's number; or its one word, or None, as given."""
+def number(flag: str, text: str | None, *words: str) -> Any:
+    """An option's number; or one of its words, or None, as given."""
     try:
-        return text if text in (None, word) else float(str(text))
+        return text if text in (None, *words) else float(str(text))
     except ValueError:
-        wanted = f"a number or {word}" if word else "a number"
+        wanted = " or ".join(["a number", *words])
         raise InputError(f"{flag} takes {wanted}, not {text!r}.") from None

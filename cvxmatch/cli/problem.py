@@ -11,6 +11,7 @@ from ..core.errors import InputError
 from ..display.progress import working
 from ..files.columns import Reader
 from ..files.frames import ReadColumns, read_columns
+from ..files.glancing import refuse_counts
 from ..files.header import refuse_second_header
 from ..files.margins import Margin, read_levels, renamed
 from ..files.options import FileOptions
@@ -42,9 +43,9 @@ def open_files(
 def read_problem(train: RawTable, target: Target, stated: MatchOptions) -> cm.Matching:
     """Match a table to rows or to margins."""
     columns, labels = ColumnRoles.of(stated, train), train.titles(names(stated.labels))
-    if both := set(labels) & set(columns.amounts()):
+    if both := set(labels) & set(columns.measures()):
         raise InputError(f"Column {both.pop()!r} is in --labels: it has no --mean or --components.")
-    reader = Reader(stated.decimal, stated.dates, labels, columns.amounts())
+    reader = Reader(stated.decimal, stated.dates, labels, measures=columns.measures())
     margins = target.margins(train, columns.matched(), stated)
     if margins is None:
         return _to_rows(train, target, stated, columns, reader)
@@ -55,10 +56,11 @@ def settings(stated: MatchOptions) -> dict[str, Any]:
     """The arguments of `Matching` other than the tables and the terms."""
     return {
         "bins": stated.bins,
+        "missing": stated.missing,
         "strength": stated.strength,
         "distance": stated.distance,
         "bounds": bounds(stated.bounds),
-        "total": number("--total", stated.total, "free"),
+        "total": number("--total", stated.total, "target", "free"),
         "base_weights": weights_key(stated.base_weights),
         "target_weights": weights_key(stated.target_weights),
     }
@@ -87,6 +89,11 @@ def _to_rows(
     ours, theirs = read_columns(reader, columns.matched(), [train, table])
     rows = _frame(train, ours, stated.base_weights, reader)
     target_rows = _frame(table, theirs, stated.target_weights, reader)
+    if stated.target_weights is None:
+        refuse_counts(train, table, columns.matched())
+    elif set(filter(train.named, table.header)) - set(table.titles([*ours, stated.target_weights])):
+        # The library knows a sample by the other columns that it shares with the training table.
+        rows, target_rows = (one.assign(**{"(others)": False}) for one in (rows, target_rows))
 
     def term(name: str) -> Any:
         tables = open_table(rows, train.name), open_table(target_rows, table.name)
@@ -114,6 +121,8 @@ def _to_margins(
         alone, crosses = [s[0] for s in sets if len(s) == 1], [s for s in sets if len(s) > 1]
         columns = replace(columns, on=alone, crosses=crosses)
     margins = _matched(margins, columns)
+    totals = {m.columns[0]: cm.Total(m.columns[0]) for m in margins if m.is_total}
+    columns = replace(columns, cuts={**columns.cuts, **totals})
 
     cells = {name: train.column(name, name in reader.labels) for name in columns.matched()}
     levels = {name: [m.keys(name) for m in margins if name in m.columns] for name in cells}

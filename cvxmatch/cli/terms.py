@@ -61,13 +61,13 @@ class ColumnRoles:
             {name: number("--within", text) for name, text in bands.items()},
         )
 
-    def amounts(self) -> list[str]:
-        """The columns that need a number in every row."""
+    def measures(self) -> list[str]:
+        """The columns that need numbers."""
         return [*self.means, *map(str, self.components.reads() if self.components else ())]
 
     def chosen(self) -> list[str]:
         """The columns that are named as things to match."""
-        return list(dict.fromkeys([*self.on, *self._crossed(), *self.amounts()]))
+        return list(dict.fromkeys([*self.on, *self._crossed(), *self.measures()]))
 
     def matched(self) -> list[str]:
         """Every column that a term reads. To say how a column is cut is to match it."""

@@ -11,7 +11,6 @@ import numpy as np
 from ..core.arrays import Floats, stretches
 from ..core.control import Control
 from ..core.convex.simplex import Simplex
-from ..core.errors import ConvergenceError
 from ..core.methods import SolverResult
 from .lattice import Lattice, size
 from .learners import ErrorModel
@@ -65,8 +64,8 @@ class ExpectedError:
             counts = lattice.counts[-1]
             for some in stretches(counts.shape[1], math.ceil(1e5 / self.model.cost)):
                 if control and control.out_of_time:
-                    message = "The time limit passed while the training sets were being listed."
-                    raise ConvergenceError(message, control.history(), self.test.copy())
+                    message = "The training sets were still being listed."
+                    raise control.failure("newton", message, self.test.copy())
                 errors.append(self.model.errors(counts[:, some]))
             self._polynomial = Polynomial(lattice, np.concatenate(errors))
         return self._polynomial

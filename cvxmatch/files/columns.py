@@ -43,17 +43,21 @@ class Reader:
         dates: "day-first" or "month-first".
         labels: The columns that hold labels whatever they look like.
         amounts: The columns that need a number in every row.
+        measures: The columns that need numbers, but may have blanks.
     """
 
     decimal: str | None = None
     dates: str | None = None
     labels: Collection[str] = ()
     amounts: Collection[str] = ()
+    measures: Collection[str] = ()
 
     def read(self, name: str, sources: Sequence[RawColumn]) -> list[Values]:
         """The values of one column, from each of its sources."""
         if name in self.amounts:
             return [self.amounts_in(cells) for cells in sources]
+        if name in self.measures:
+            return [self._numbers(cells, "A mean needs numbers.") for cells in sources]
         if _compared_by_label(sources):
             return read_labels([one.labelled() if one.value_labels else one for one in sources])
         if name in self.labels:
@@ -81,7 +85,7 @@ class Reader:
 
     def amounts_in(self, cells: RawColumn) -> Values:
         """Numbers, none of which is missing or infinite."""
-        rule = "Means, weights and coordinates need a finite number in every row."
+        rule = "Weights and coordinates need a finite number in every row."
         values = self._numbers(cells, rule)
         if not np.isfinite(values).all():
             gap = cells.first(f"{MISSING} OR isinf(try_cast(cell AS DOUBLE))")

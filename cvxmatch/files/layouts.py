@@ -21,6 +21,7 @@ from .notes import note
 from .printed import (
     MEAN_WORDS,
     ROUNDING,
+    SUM_WORDS,
     Cell,
     PrintedTable,
     agree,
@@ -137,7 +138,8 @@ class MarginTable:
             elif _is_mean(cells):
                 [n] = cells
                 mean = next(column[n] for column in columns if n in column)
-                margins.append(Margin(printed.file, (name,), {}, mean=mean))
+                is_sum = fold(cells[n][0]) in SUM_WORDS
+                margins.append(Margin(printed.file, (name,), {}, mean=mean, is_total=is_sum))
             else:
                 figures = self._choose(name, cells, dict(zip(candidates, columns, strict=True)))
                 names = self._columns_of(name, cells.values())
@@ -272,7 +274,9 @@ def _require_figures(
 
 
 def _is_mean(cells: Mapping[int, Cell]) -> bool:
-    return len(cells) == 1 and all(fold(level) in MEAN_WORDS for (level,) in cells.values())
+    return len(cells) == 1 and all(
+        fold(level) in (*MEAN_WORDS, *SUM_WORDS) for (level,) in cells.values()
+    )
 
 
 def _less_totals(cells: Mapping[int, Cell], figures: Mapping[int, float]) -> dict[int, Cell]:

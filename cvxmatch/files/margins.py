@@ -6,19 +6,25 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..core.errors import InputError
+from ..tables.terms import Total
 from .cells import RawColumn, Values
 from .columns import Reader
 
 
 @dataclass(frozen=True)
 class Margin:
-    """A mean, the shares of bins, or the shares of cells: tuples with a key for each column."""
+    """A mean, the shares of bins, or the shares of cells: tuples with a key for each column.
+
+    Attributes:
+        is_total: Whether `mean` is not a mean but a weighted sum.
+    """
 
     file: str
     columns: tuple[str, ...]
     shares: Mapping[tuple[str, ...], float]
     mean: float | None = None
     bins: Sequence[float] = ()
+    is_total: bool = False
 
     def keys(self, column: str) -> RawColumn:
         """The keys that name a column's levels."""
@@ -29,7 +35,7 @@ class Margin:
         """An item of the library's margins, given the values of the keys."""
         name = self.columns if len(self.columns) > 1 else self.columns[0]
         if not self.shares:
-            return name, list(self.bins) or self.mean
+            return Total(name) if self.is_total else name, list(self.bins) or self.mean
         parts = [_levels(keys[column]) for column in self.columns]
         levels = list(zip(*parts, strict=True) if len(parts) > 1 else parts[0])
         if len(set(levels)) < len(levels):
@@ -48,7 +54,7 @@ def read_levels(
     if twice := repeated([margin.columns for margin in margins]):
         raise InputError(f"{margins[0].file} has two margins for {','.join(twice)!r}.")
     means = [margin.columns[0] for margin in margins if margin.mean is not None]
-    reader = replace(reader, amounts=[*reader.amounts, *means])
+    reader = replace(reader, measures=[*reader.measures, *means])
     values = {}
     keys: list[dict[str, Values]] = [{} for _ in margins]
     for name in dict.fromkeys(name for margin in margins for name in margin.columns):

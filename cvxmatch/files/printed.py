@@ -16,6 +16,7 @@ Cell = tuple[str, ...]  # A level of each column.
 
 _FIGURE = re.compile(r"[-+−]?[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)? ?%?")
 _TOTAL = re.compile(r"((grand |sub-?)?totals?|all|overall|sum|both sexes)\b.*|.* total")
+SUM_WORDS = ("total", "sum")  # What stands in place of a level, beside a weighted sum.
 MEAN_WORDS = ("", "mean", "average")  # What stands in place of a level, beside a mean.
 # Published figures are rounded, so sums that should agree may differ by this share.
 ROUNDING = 0.02 + 1e-9
@@ -98,7 +99,7 @@ class PrintedTable:
         }
 
     def _gives_mean(self, n: int) -> bool:
-        return len(self.header) > 2 and fold(self.body[n][1]) in MEAN_WORDS
+        return len(self.header) > 2 and fold(self.body[n][1]) in (*MEAN_WORDS, *SUM_WORDS)
 
     def tell_of_skipped_lines(self) -> None:
         """Note the titles and footnotes."""

@@ -167,7 +167,7 @@ def test_bad_margins(run, save, text, cause):
         ("--mean origin", "'EWR' in row 1"),
         ("--cross origin", "two or more"),
         ("--on temp --bounds 5", "LOW,HIGH"),
-        ("--on temp --total lots", "a number or free"),
+        ("--on temp --total lots", "a number or target or free"),
         ("--on temp --distance entrophy", "'entropy'"),
         ("--on temp --distance logit", "--bounds 0.2,5"),
         ("--on temp --bins 200000", "past the limit of 100,000"),

@@ -77,7 +77,7 @@ def gain(
         note(f"Not matched, since their values rarely repeat: {', '.join(left)}.")
 
     usual_bins = tuning.BINS if strength is None else [10]
-    problem = cm.Matching(ours, theirs, matched)
+    problem = tuning.matching_test_rows(ours, theirs, matched)
     if strength is not None:
         checks.amount("--strength", strength, infinite=True)
     best = cm.tune(

@@ -8,6 +8,7 @@ import typer
 
 from ...core.errors import InputError
 from .. import options
+from ..advice import as_flags
 from ..console import say
 from ..results import solved, write_report
 from ..running import Result
@@ -90,7 +91,7 @@ def match(
         if output and train.is_dir():  # First, since the same pass gathers the summary's figures.
             base = weights_key(stated.base_weights)
             large.write_folder(table, weight_column, solution, base, output)
-        say(str(solution))
+        say(solution.summary(as_flags))
         if verify:
             say()
             difference = require_agreement(run, Run.of(problem, **limits, **routes[1]))
