@@ -77,6 +77,13 @@ class RawColumn:
         labels = with_labels(self.stored, self.value_labels)
         return RawColumn(self.file, self.title, labels, self.row_numbers)
 
+    def without_percent_signs(self) -> "RawColumn":
+        """The column with 48 for 48%, if every cell is a percentage."""
+        if self.stored_as_numbers or not pc.all(pc.ends_with(as_text(self.stored), "%")).as_py():
+            return self
+        bare = pc.utf8_rtrim(as_text(self.stored), "% ")
+        return RawColumn(self.file, self.title, bare, self.row_numbers, counts=self.counts)
+
     @cached_property
     def _database(self) -> DuckDBPyConnection:
         size = len(self.stored)
@@ -135,17 +142,14 @@ class RawColumn:
             query = f"""SELECT value FROM {self._texts}
                 LEFT JOIN (SELECT cell, {expression} AS value FROM {self._searched}) USING (cell)
                 ORDER BY row"""
-        return self._fetch(query)
+        frame: pd.DataFrame = self._database.sql(query).df()
+        return frame["value"]
 
     def categories(self) -> Values:
         """The texts as a categorical, made without a Python string for each cell."""
         texts = as_text(self.stored).fill_null("")
         categorical: Values = texts.dictionary_encode().to_pandas()
         return categorical
-
-    def _fetch(self, query: str) -> Values:
-        frame: pd.DataFrame = self._database.sql(query).df()
-        return frame["value"]
 
     def _describe(self, row: int, cell: str | None) -> str:
         place = "" if self.row_numbers is None else f" in row {self.row_numbers[row]:,}"

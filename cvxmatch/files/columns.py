@@ -86,7 +86,7 @@ class Reader:
     def amounts_in(self, cells: RawColumn) -> Values:
         """Numbers, none of which is missing or infinite."""
         rule = "Weights and coordinates need a finite number in every row."
-        values = self._numbers(cells, rule)
+        values = self._numbers(cells.without_percent_signs(), rule)
         if not np.isfinite(values).all():
             gap = cells.first(f"{MISSING} OR isinf(try_cast(cell AS DOUBLE))")
             raise InputError(f"{gap}. {rule}")

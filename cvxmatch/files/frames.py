@@ -1,6 +1,6 @@
 """The same columns of several tables, as data frames whose types agree."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from .cells import RawColumn, Values
 from .columns import Reader
@@ -19,7 +19,8 @@ def read_columns(
         name: [table.column(name, name in reader.labels) for table in tables] for name in names
     }
     for k, table in enumerate(tables):
-        refuse_second_header(table, _without(sources, k))
+        elsewhere = {name: cells[:k] + cells[k + 1 :] for name, cells in sources.items()}
+        refuse_second_header(table, elsewhere)
     read: list[ReadColumns] = [{} for _ in tables]
     for name, cells in sources.items():
         for k, values in enumerate(reader.read(name, cells)):
@@ -27,7 +28,3 @@ def read_columns(
             if cells[k].row_numbers is not None and values.isna().all():
                 note(f"Column {name!r} of {tables[k].name} has no values.")
     return read
-
-
-def _without(sources: Mapping[str, list[RawColumn]], k: int) -> dict[str, list[RawColumn]]:
-    return {name: cells[:k] + cells[k + 1 :] for name, cells in sources.items()}

@@ -20,6 +20,7 @@ from .margins import Margin
 from .notes import note
 from .printed import (
     MEAN_WORDS,
+    PERCENT,
     ROUNDING,
     SUM_WORDS,
     Cell,
@@ -33,6 +34,9 @@ from .printed import (
 LAYOUTS = ("levels", "cells")
 _JOINT = re.compile(r",| [x×] |[×*]")  # What joins the columns of a joint variable.
 _VARIABLE = ("variable", "var", "margin", "column", "characteristic", "dimension", "question")
+# Titles of counts or shares; and of figures that are printed beside them, but are neither.
+_VALUES = re.compile(r"n|count|freq(uency|\.)?|estimate|share|prop(ortion)?|(19|20)\d\d")
+_ASIDE = re.compile(r"cum(ulative)?\b.*|moe|margin of error.*|se|(std\.?|standard) error|year")
 
 
 @dataclass(frozen=True)
@@ -76,10 +80,10 @@ class MarginTable:
         printed = self.printed
         if self.variable_column() is not None or not any(printed.header):
             return "levels"
-        position, keys = self._count_column()
+        keys, candidates = self._cell_columns()
         if len(keys) != 2:
             return "cells"
-        figures = printed.figures(position, self.decimal)
+        figures = printed.figures(candidates[0], self.decimal)
         groups = self._groups(0, [1], figures)
         groups = {name: _less_totals(cells, figures) for name, cells in groups.items()}
         shares = [
@@ -106,18 +110,18 @@ class MarginTable:
 
     def _cells(self) -> Margin:
         printed = self.printed
-        position, keys = self._count_column()
+        keys, candidates = self._cell_columns()
         if not all(printed.header[j] for j in keys):
             raise InputError(f"{printed.file} needs a header that names each column of levels.")
-        figures = printed.figures(position, self.decimal)
-        _require_figures(printed, printed.body, figures)
         columns = [printed.column(j) for j in keys]
         for k, cells in enumerate(columns[:-1]):
             if _printed_once(cells):
                 note(f"Read blanks under {printed.header[keys[k]]!r} as the level above them.")
                 columns[k] = _filled_down(cells)
         lines = dict(zip(printed.body, zip(*columns, strict=True), strict=True))
-        return self._margin(tuple(printed.header[j] for j in keys), lines, figures)
+        names = tuple(printed.header[j] for j in keys)
+        figures = {j: printed.figures(j, self.decimal) for j in candidates}
+        return self._margin(names, lines, self._choose(",".join(names), lines, figures))
 
     def _levels(self) -> list[Margin]:
         printed, variable = self.printed, self.variable_column() or 0
@@ -126,9 +130,7 @@ class MarginTable:
             level = [variable + 1]
         else:  # The levels come first; or there are none, in a table of means.
             level = [variable - 1] if variable and printed.header[variable - 1] else []
-        candidates = candidates or [len(printed.header) - 1]
-        if self.values is not None:
-            candidates = [self._named_column(self.values)]
+        candidates = self._usable(candidates or [len(printed.header) - 1])
         columns = [printed.figures(j, self.decimal) for j in candidates]
         anywhere = {n: figure for column in columns for n, figure in column.items()}
         margins = []
@@ -188,25 +190,44 @@ class MarginTable:
             )
         return full[best]
 
-    def _count_column(self) -> tuple[int, list[int]]:
-        """The column of counts in a table of cells, and the columns of levels to its left."""
+    def _cell_columns(self) -> tuple[list[int], list[int]]:
+        """In a table of cells, the positions of the levels, and of the figures to their right."""
         printed = self.printed
-        last = (printed.figure_columns() or [len(printed.header) - 1])[-1]
-        position = last if self.values is None else self._named_column(self.values)
-        if position > 1 and position - 1 in printed.figure_columns():
-            pair = position - 1, position
-            titles = " ".join(printed.header[j] + "".join(printed.column(j)[:1]) for j in pair)
-            if re.search(r"%|per ?cent|pct|share|prop|frac", fold(titles)):
-                left, right = (list(printed.figures(j, self.decimal).values()) for j in pair)
-                if len(left) == len(right) and _proportional(left, right):
-                    counts = position if self.values or sum(right) > sum(left) else position - 1
-                    return counts, self._keys(position - 1)
-        return position, self._keys(position)
+        numeric = printed.figure_columns() or [len(printed.header) - 1]
+        first = next(filter(self._holds_values, numeric), numeric[-1])
+        if self.values is not None:
+            first = min(first, self._named_column(self.values))
+        if first - 1 in numeric and self._is_share_of(first, first - 1):
+            first -= 1
+        # R and pandas write row numbers first, under no title.
+        numbered = first > 1 and not printed.header[0] and all(map(str.isdigit, printed.column(0)))
+        keys = list(range(1 if numbered else 0, first))
+        return keys, self._usable([j for j in numeric if j >= first])
 
-    def _keys(self, end: int) -> list[int]:
-        """The columns up to one, less the row numbers that R and pandas write first."""
-        numbered = end > 1 and not self.printed.header[0]
-        return list(range(numbered and all(map(str.isdigit, self.printed.column(0))), end))
+    def _holds_values(self, position: int) -> bool:
+        """Whether a column's title shows that its numbers are not levels."""
+        title = fold(self.printed.header[position])
+        if self.is_column:
+            return not self.is_column(title)
+        return bool(_VALUES.fullmatch(title) or PERCENT.search(title))
+
+    def _is_share_of(self, right: int, left: int) -> bool:
+        """Whether two columns give the same figures, as counts and as shares."""
+        printed = self.printed
+        if self.is_column and self.is_column(printed.header[left]):
+            return False
+        titles = fold(" ".join(printed.header[j] + printed.column(j)[0] for j in (left, right)))
+        if not (PERCENT.search(titles) or re.search("share|prop|frac", titles)):
+            return False
+        first, second = (list(printed.figures(j, self.decimal).values()) for j in (left, right))
+        return len(first) == len(second) and _proportional(first, second)
+
+    def _usable(self, positions: list[int]) -> list[int]:
+        """The column that `values` names; or else these, less the likes of running totals."""
+        if self.values is not None:
+            return [self._named_column(self.values)]
+        usable = [j for j in positions if not _ASIDE.fullmatch(fold(self.printed.header[j]))]
+        return usable or positions
 
     def _named_column(self, name: str) -> int:
         titles = list(map(fold, self.printed.header))
@@ -260,7 +281,7 @@ def _with_headings_as_a_column(printed: PrintedTable) -> PrintedTable | None:
     headings = [n for n, line in printed.body.items() if not any(line[1:])]
     if min(printed.body) not in headings or printed.figure_columns()[:1] != [1]:
         return None
-    if len(printed.header) > 2 and not re.search("%|per ?cent", fold(" ".join(printed.header))):
+    if len(printed.header) > 2 and not PERCENT.search(fold(" ".join(printed.header))):
         return None  # The second column holds levels that are numbers.
     body = {n: [*line, ""] if n in headings else ["", *line] for n, line in printed.body.items()}
     return replace(printed, header=["", *printed.header], body=body, skipped=0)

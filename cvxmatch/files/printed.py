@@ -15,7 +15,13 @@ from .table import Lines
 Cell = tuple[str, ...]  # A level of each column.
 
 _FIGURE = re.compile(r"[-+−]?[.,]?\d[\d.,'’ ]*([eE][-+]?\d+)? ?%?")
-_TOTAL = re.compile(r"((grand |sub-?)?totals?|all|overall|sum|both sexes)\b.*|.* total")
+_TOTAL = re.compile(
+    r"((grand |sub-?)?totals?|overall|sum|both sexes)\b.*|.* total|persons|(un)?weighted base"
+    r"|all\b(?! (others?|of|the|else|remaining)\b).*"  # "All of the time" is an answer.
+)
+# A title or a footnote, even if a comma in it sets a year apart like a figure.
+_CAPTION = re.compile(r"table [\w.]*\d\w*[:.] |(notes?|sources?) ?:")
+PERCENT = re.compile(r"%|per ?cent|pct")
 SUM_WORDS = ("total", "sum")  # What stands in place of a level, beside a weighted sum.
 MEAN_WORDS = ("", "mean", "average")  # What stands in place of a level, beside a mean.
 # Published figures are rounded, so sums that should agree may differ by this share.
@@ -42,6 +48,8 @@ class PrintedTable:
         width = max(map(len, lines), default=0)
         padded = ([*map(spaced, line), *[""] * (width - len(line))] for line in lines)
         filled = {n: line for n, line in enumerate(padded, 1) if any(line) and n > (skip or 0)}
+        captions = [n for n, line in filled.items() if _CAPTION.match(fold(line[0]))]
+        filled = {n: line for n, line in filled.items() if n not in captions}
         if not _with_figures(filled):  # They may come first.
             filled = {
                 n: [*line[1:], line[0]] if any(line[1:]) else line for n, line in filled.items()
@@ -53,7 +61,9 @@ class PrintedTable:
         first = next(n for n in figures if _reach(filled[n]) >= min(usual, 3))
         header = _header(filled, first, usual)
         # A line that lacks its figure belongs to the table, so that it is refused and not lost.
-        last = max(n for n, line in filled.items() if n in figures or _is_entry(line, usual))
+        last = max(
+            n for n in filled if n in figures or _is_entry(filled[n], usual, n - 1 in filled)
+        )
         body = {n: line for n, line in filled.items() if (header or first - 1) < n <= last}
         used = [j for j in range(width) if any(line[j] for line in body.values())]
         if len(used) < 2:
@@ -62,7 +72,7 @@ class PrintedTable:
             file,
             [filled[header][j] if header else "" for j in used],
             {n: [line[j] for j in used] for n, line in body.items()},
-            len(filled) - len(body) - bool(header),
+            len(captions) + len(filled) - len(body) - bool(header),
         )
 
     def column(self, position: int) -> list[str]:
@@ -84,7 +94,7 @@ class PrintedTable:
         cells = RawColumn.of(self.file, self.header[position], bare)
         marks = NUMBERS.fitting(cells, decimal, "Correct it.")
         if doubtful := NUMBERS.ambiguity(cells, marks):
-            percent = any("%" in text for text in texts.values())
+            percent = any(PERCENT.search(fold(t)) for t in [self.header[position], *texts.values()])
             sizes = [text for n, text in zip(texts, bare, strict=True) if not self._gives_mean(n)]
             if any("," in text for text in bare):
                 marks = ["comma" if percent else "point"]  # Without %, 1,234 is a count.
@@ -117,17 +127,26 @@ def _header(lines: Mapping[int, Sequence[str]], first: int, width: int) -> int |
     above = [n for n, line in lines.items() if n < first and _reach(line) >= min(width, 3)]
     if not above:  # The figures may be headed by their year.
         year = re.fullmatch(r"(19|20)\d\d", lines[first][_reach(lines[first]) - 1])
-        return first if year else None
+        is_variable = lines[first][0] == lines.get(first + 1, [None])[0]
+        return first if year and not is_variable else None
     header = above[-1]
     while header - 1 in above and all(lines[header - 1][:width]):
         header -= 1  # The line below was an entry with a word in place of its figure.
     return header
 
 
-def _is_entry(line: Sequence[str], width: int) -> bool:
-    """Whether a line at the foot has a level. A footnote is a sentence, or starts like one."""
-    footnote = re.match(r"[*†‡(\[`]|(notes?|sources?)\b|.*:", fold(line[0]))
-    return not footnote and (any(line[1:]) or (width == 2 and len(line[0].split()) < 3))
+def _is_entry(line: Sequence[str], width: int, adjoins: bool) -> bool:
+    """Whether a line at the foot has a level. A footnote is a sentence, or starts like one.
+
+    Args:
+        adjoins: Whether the line above is filled. A short line below a gap is a footnote.
+    """
+    if re.match(r"[*†‡(\[`]|(notes?|sources?)\b|.*:", fold(line[0])):
+        return False
+    if not adjoins:
+        return _reach(line) >= width
+    is_sentence = len(line[0].split()) > 5 or line[0].endswith(".")
+    return any(line[1:]) or (width == 2 and not is_sentence)
 
 
 def _reach(line: Sequence[str]) -> int:

@@ -11,7 +11,8 @@ from ..core.errors import Advice, InputError
 from .cells import TRIMMED, RawColumn
 
 # Among labels these are labels: NA is Namibia.
-MISSING = f"(cell IS NULL OR lower({TRIMMED}) IN ('', 'na', 'n/a', '#n/a', 'nan', 'nat', 'null'))"
+MISSING_WORDS = ("", "na", "n/a", "#n/a", "nan", "nat", "null")
+MISSING = f"(cell IS NULL OR lower({TRIMMED}) IN {MISSING_WORDS})"
 
 
 @dataclass(frozen=True)

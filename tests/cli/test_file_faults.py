@@ -18,6 +18,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
+import xlsxwriter
 
 RIGHT = pytest.approx([2 / 3, 2 / 3, 2 / 3, 2])
 GENDER = list("FFFM")
@@ -103,6 +104,35 @@ def test_a_table_of_margins_as_target(save, weights, text, line):
     save("Survey,2024\n" + CLEAN)
     save(text, "m.csv")
     assert weights(f"train.csv m.csv {line}") == RIGHT
+
+
+def test_the_advice_for_percentages_works(run, save, weights):
+    save(CLEAN)
+    save("g,share\nF,25%\nM,75%\n", "m.csv")
+    assert "--target-weights share" in run("match train.csv m.csv --on g", 2).stderr
+    found = weights("train.csv m.csv --on g --target-weights share")
+    assert found == pytest.approx([1 / 3, 1 / 3, 1 / 3, 3])
+
+
+def test_figures_that_the_training_file_lacks_are_not_levels(run, save, weights):
+    save(CLEAN)
+    save("g,adults,children\nF,50,10\nM,50,30\n", "m.csv")
+    assert "--values adults" in run("match train.csv m.csv", 2).stderr
+    assert weights("train.csv m.csv --values adults") == RIGHT
+
+
+def test_a_sheet_keeps_the_answer_none_and_times_of_day(weights):
+    with xlsxwriter.Workbook("t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["g", "kids", "at"])
+        sheet.write_column(1, 0, GENDER)
+        sheet.write_column(1, 1, [1, "None", 2, 3])
+        clock = book.add_format({"num_format": "hh:mm"})
+        sheet.write_column(1, 2, [datetime.time(10, 30)] * 4, clock)
+    assert weights("t.xlsx m.json") == RIGHT
+    written = pd.read_csv("out.csv", keep_default_na=False)
+    assert written["kids"].tolist() == ["1", "None", "2", "3"]
+    assert written["at"].tolist() == ["10:30:00"] * 4
 
 
 def test_rows_do_not_pass_for_counts(run, save):

@@ -62,6 +62,26 @@ TABLES = {
         "|Total,,105,100",
         CELLS,
     ),
+    "an answer that starts with all": (
+        "how,n|All of the time,50|Sometimes,30|Never,20",
+        {"how": {"All of the time": 50, "Sometimes": 30, "Never": 20}},
+    ),
+    "all other": ("g,n|a,30|b,20|All other,50", {"g": {"a": 30, "b": 20, "All other": 50}}),
+    "persons": ("sex,n|F,480|M,520|Persons,1000", {"sex": SEX}),
+    "years in captions": (
+        "Table 1: People, 2021|sex,n|F,480|M,520|Source: ONS, 2021",
+        {"sex": SEX},
+    ),
+    "a short footnote": ("sex,n|F,480|M,520||Crown copyright", {"sex": SEX}),
+    "a count like a year": ("sex,F,1999|sex,M,2001", {"sex": {"F": 1999, "M": 2001}}),
+    "percent in the title": ("sex;percent|F;48,125|M;51,875", {"sex": {"F": 48.125, "M": 51.875}}),
+    "from Stata": ("sex,Freq.,Percent,Cum.|F,480,48,48|M,520,52,100|Total,1000,100,", {"sex": SEX}),
+    "from SPSS": (
+        "sex,Frequency,Percent,Valid Percent,Cumulative Percent|F,480,48,48,48|M,520,52,52,100",
+        {"sex": SEX},
+    ),
+    "margins of error": ("sex,estimate,moe|F,480,12|M,520,40", {"sex": SEX}),
+    "a year beside shares": ("sex,share,year|F,48,2021|M,52,2021", PERCENT),
     "cells of one column": ("sex,n|F,480|M,520|Total,1000", {"sex": SEX}),
 }
 
@@ -71,6 +91,13 @@ def test_a_published_table(save, name):
     text, expected = TABLES[name]
     # The reprs tell 48 from 48.0, and so hold that values stay as printed.
     assert repr(cm.read_margins(save(text.replace("|", "\n")))) == repr(expected)
+
+
+def test_cells_for_two_years(save):
+    path = save("sex,2010,2020\nF,300,480\nM,700,520\n")
+    with pytest.raises(cm.InputError, match='values="2020"'):
+        cm.read_margins(path)
+    assert cm.read_margins(path, values="2020") == {"sex": SEX}
 
 
 def test_every_source_gives_the_same_margins(save):
@@ -130,6 +157,7 @@ def test_advice_works_in_python(save, content, options):
     [
         ("sex,n|F,1|M,|X,2", "Line 3 of train.csv has no number"),
         ("sex,n|F,1|M,2|X,", "Line 4 of train.csv has no number"),
+        ("edu,n|none,1|school,2|Degree or higher,", "Line 4 of train.csv has no number"),
         ("sex,n|F,1|M,2|X,suppressed", "Line 4 of train.csv has 'suppressed'"),
         ("a,b,c|sex,F,n/a|sex,M,2|sex,X,1", "Line 2 of train.csv has 'n/a'"),
         ("a,b,c|sex,F,1|sex,M,2|sex,X,", "Line 4 of train.csv has no number"),

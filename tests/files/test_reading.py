@@ -27,6 +27,7 @@ def rows(table):
         "Readings of 2013\n\n" + CLEAN,
         "Readings of 2013,\n,\n" + CLEAN,
         CLEAN.replace("Rome", "   \nRome"),
+        "city,temp\nOslo,1.5,\nRome,20,\n",
         "city,temp\r\nOslo,1.5\nRome,20\r",
         'city,temp\n\n"Oslo","1.5"\n,\n , \nRome,20\n\n',
     ],
@@ -34,6 +35,11 @@ def rows(table):
 def test_files_as_people_save_them(save, text):
     table = read_table(save(text))
     assert (table.header, rows(table)) == (["city", "temp"], ROWS)
+
+
+def test_a_cell_after_a_trailing_separator_is_kept(save):
+    table = read_table(save("a,b\n" + "1,2,\n" * 300 + "3,4,late\n"))
+    assert (table.header, rows(table)[-1]) == (["a", "b", ""], ("3", "4", "late"))
 
 
 def test_gzip(save):

@@ -7,13 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...core.errors import InputError, listing, suggestion
-from ..arrays import Rows, as_floats_or_text, lines_of, narrowed, with_sure_point
+from ..arrays import Cells, Rows, as_floats_or_text, lines_of, narrowed, with_sure_point
 from ..cells import fold
 from ..header import TOP, data_rows, find_header
 from ..notes import note
 from ..options import FileOptions, extra
+from ..spellings import MISSING_WORDS
 from ..table import Lines, RawTable
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_767
@@ -54,12 +56,8 @@ class Sheet:
             typed = self._load(
                 at + 1, schema_sample_rows=None, dtypes=dict.fromkeys(blank, "string")
             )
-            columns = list(map(narrowed, typed.columns))
-            numbers = self._load(at + 1, dtypes="float").columns
-            for i, cells in enumerate(columns):
-                if cells.type == pa.string() and numbers[i].null_count < len(cells):
-                    pairs = lines_of([cells, numbers[i]])
-                    columns[i] = pa.array([_every_digit(*one) or None for one in pairs], cells.type)
+            texts, numbers = (self._load(at + 1, dtypes=kind) for kind in ("string", "float"))
+            columns = list(map(_as_shown, typed.columns, texts.columns, numbers.columns))
         self._tell_of_errors()
         return data_rows(self.name, pa.Table.from_arrays(columns, list(top[at])), self._options)
 
@@ -81,6 +79,20 @@ class Sheet:
             return sheet.to_arrow()
         except self._library.FastExcelError as error:
             raise InputError(f"Cannot read {self.name}: {str(error).splitlines()[0]}.") from error
+
+
+def _as_shown(typed: Cells, texts: Cells, numbers: Cells) -> Cells:
+    """A column as the sheet shows it, from fastexcel's three readings of it."""
+    # To give a column one type, fastexcel blanks words such as "None", which may be answers.
+    blanked = {fold(text) for text in texts.filter(typed.is_null()).drop_null().to_pylist()}
+    if typed.type == pa.string() or blanked - set(MISSING_WORDS):
+        if numbers.null_count == len(numbers) and typed.type == pa.string():
+            return typed
+        pairs = lines_of([texts, numbers])
+        return pa.array([_every_digit(*pair) or None for pair in pairs], pa.string())
+    if pa.types.is_timestamp(typed.type) and pc.all(pc.less(pc.year(typed), 1900)).as_py():
+        return typed.cast(pa.time32("s"), safe=False)  # A time of day is stored on day zero.
+    return narrowed(typed)
 
 
 def _every_digit(text: str, number: str) -> str:

@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Literal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,6 +20,8 @@ from ..header import TOP, data_rows, find_header
 from ..options import FileOptions
 from ..table import Lines, RawTable
 
+_FILLER = " \t,;|\x1a"  # A line of only these is blank. DOS ends a file with the last.
+
 
 class TextFile:
     """A file's text in UTF-8, and its separator."""
@@ -28,6 +29,7 @@ class TextFile:
     def __init__(self, path: Path, options: FileOptions) -> None:
         self.name, self._options = str(path), options
         self._data = _as_utf8(path, options.encoding)
+        self._quote = None if options.quotes == "literal" else '"'
         self._separator = options.separator or self._sniff()
 
     def lines(self, most: int | None = None) -> Lines:
@@ -39,18 +41,21 @@ class TextFile:
         top = list(islice(self._records(), TOP + (self._options.skip or 0)))
         at = find_header(self.name, [cells for _, cells in top], wanted, self._options.skip)
         end, header = top[at]
-        awkward = b'"' in self._data and not self._quotes_are_plain()
-        if awkward:  # PyArrow would pass over a stray quote.
-            self._check_lines(at, len(header))
+        # Some exports end each row with a separator, but not the header.
+        trailing = {tuple(cells[len(header) :]) for _, cells in top[at + 1 :] if cells} == {("",)}
+        width = len(header) + 1 if trailing else len(header)
+        check_quotes = b'"' in self._data and not self._quotes_are_plain()
+        if check_quotes:  # PyArrow would pass over a stray quote.
+            self._check_lines(at, width)
         start = sum(len(line.encode()) for line in islice(self._text(), end))
         body = pa.py_buffer(self._data)[start:] or pa.py_buffer(b"\n")
-        names = [str(i) for i in range(len(header))]
+        names = [str(i) for i in range(width)]
         parsing = pyarrow.csv.ParseOptions(
             delimiter=self._separator,
-            quote_char=False if self._options.quotes == "literal" else '"',
-            newlines_in_values=awkward,
+            quote_char=self._quote or False,
+            newlines_in_values=check_quotes,
             ignore_empty_lines=False,
-            invalid_row_handler=lambda row: "error" if row.text.strip(" \t,;|\x1a") else "skip",
+            invalid_row_handler=lambda row: "error" if row.text.strip(_FILLER) else "skip",
         )
         as_text = pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),
@@ -63,9 +68,12 @@ class TextFile:
                 body, read_options=reading, parse_options=parsing, convert_options=as_text
             )
         except pa.ArrowInvalid as error:
-            self._check_lines(at, len(header))
+            self._check_lines(at, width)
             raise InputError(f"Cannot read {self.name}. {error}") from error
-        table = data_rows(self.name, rows.rename_columns(header), self._options)
+        if trailing and rows.columns[-1].null_count == len(rows):
+            rows = rows.remove_column(width - 1)
+        titles = [*header, ""][: rows.num_columns]
+        table = data_rows(self.name, rows.rename_columns(titles), self._options)
         return replace(table, untyped=True)
 
     def _text(self) -> Iterator[str]:
@@ -88,12 +96,9 @@ class TextFile:
     def _records(self) -> Iterator[tuple[int, list[str]]]:
         """Each record's cells, after the number of the line on which it ends."""
         csv.field_size_limit(max(csv.field_size_limit(), min(len(self._data), 1 << 30)))
-        quoting: Literal[0, 3] = (
-            csv.QUOTE_NONE if self._options.quotes == "literal" else csv.QUOTE_MINIMAL
-        )
         skip = self._options.skip or 0  # Those lines may hold anything, and count as blank.
         lines = chain(repeat("\n", skip), islice(self._text(), skip, None))
-        reader = csv.reader(lines, delimiter=self._separator, quoting=quoting, strict=True)
+        reader = csv.reader(lines, delimiter=self._separator, quotechar=self._quote, strict=True)
         end = 0
         try:
             for cells in reader:
@@ -117,7 +122,7 @@ class TextFile:
         records = islice(self._records(), header_at, None)
         before, _ = next(records)
         for end, cells in records:
-            if len(cells) != width and "".join(cells).strip(" \t,;|\x1a"):
+            if len(cells) != width and "".join(cells).strip(_FILLER):
                 other = ";" if self._separator == "\t" else "\t"
                 alone = self._advice("If the file has only one column", "separator", other)
                 raise InputError(
