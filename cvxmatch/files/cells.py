@@ -182,4 +182,6 @@ def fold(text: str) -> str:
 
 def spaced(text: str) -> str:
     """Text with single spaces between its words, and no invisible characters."""
+    # After a separator and a space, as in `a, "F"`, quotes are left on a cell.
+    text = re.sub(r'^ +"([^"]*)" *$', r"\1", text)
     return " ".join(_INVISIBLE.sub("", text).split())

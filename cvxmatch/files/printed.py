@@ -103,10 +103,22 @@ class PrintedTable:
                 raise InputError(cause, advice=DECIMAL_ADVICE)
         point = "." if marks[0] == "point" else ","
         values = cells.values(NUMBERS.spellings[marks[0]]).tolist()
+        self._refuse_mixed_units(texts, values)
         return {
             n: int(value) if value.is_integer() and point not in text else value
             for n, text, value in zip(texts, bare, values, strict=True)
         }
+
+    def _refuse_mixed_units(self, texts: dict[int, str], values: list[float]) -> None:
+        """48% beside 0.52 would be read as 48 to 0.52."""
+        variables = {n: self.body[n][0] if len(self.header) > 2 else "" for n in texts}
+        in_percent = {variables[n] for n, text in texts.items() if text.endswith("%")}
+        for (n, text), value in zip(texts.items(), values, strict=True):
+            is_fraction = 0 < value < 1 and not text.endswith("%") and not self._gives_mean(n)
+            if is_fraction and variables[n] in in_percent:
+                raise InputError(
+                    f"Line {n} of {self.file} has {text!r} among percentages. Write them alike."
+                )
 
     def _gives_mean(self, n: int) -> bool:
         return len(self.header) > 2 and fold(self.body[n][1]) in (*MEAN_WORDS, *SUM_WORDS)

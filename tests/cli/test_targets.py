@@ -67,3 +67,15 @@ def test_the_advice_on_codes_is_a_flag(run, save):
     save("state\n" + "".join(f"{k % 30}\n" * (1 + k % 2) for k in range(300)), "target.csv")
     assert "give --levels state." in run("match train.csv target.csv --on state").stdout
     assert "codes" not in run("match train.csv target.csv --on state --levels state").stdout
+
+
+def test_a_percentage_beside_a_fraction_is_refused(run, save):
+    save("variable,level,share\ng,a,48%\ng,b,0.52\n", "margins.csv")
+    assert "'0.52' among percentages" in run("match train.csv margins.csv", status=2).stderr
+
+
+def test_quotes_after_a_space_are_no_part_of_a_label(run, save):
+    save('x, "g"\n1, "a"\n2, "a"\n3, "a"\n4, "b"\n')
+    save("g\na\nb\n", "target.csv")
+    run("match train.csv target.csv --on g -o out.csv")
+    assert weights() == pytest.approx([2 / 3, 2 / 3, 2 / 3, 2])
