@@ -17,7 +17,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-PAGES = Path(__file__).parent.parent / "docs" / "benchmarks"
+ROOT = Path(__file__).parent.parent
+PAGES = ROOT / "docs" / "benchmarks"
 THREAD_VARIABLES = (
     "MKL_NUM_THREADS",
     "NUMEXPR_NUM_THREADS",
@@ -85,6 +86,17 @@ def peak_memory(call: Callable[[], object]) -> float:
         return max(resident, tracemalloc.get_traced_memory()[1]) / 1e6
     finally:
         tracemalloc.stop()
+
+
+def rswjax(F, targets, **options) -> tuple[object, float]:
+    """The weights that rswjax gives, and the seconds that it takes."""
+    import numpy as np
+
+    np.savez(given := io.BytesIO(), F=F, targets=targets, **options)
+    command = [ROOT / ".venv-rswjax" / "bin" / "python", ROOT / "benchmarks" / "_rswjax.py"]
+    run = subprocess.run(command, input=given.getvalue(), stdout=subprocess.PIPE, check=True)
+    found = np.load(io.BytesIO(run.stdout))
+    return found[:-1], float(found[-1])
 
 
 def milliseconds(seconds: float) -> str:

@@ -27,8 +27,8 @@ from .learning.tuning import Tuning as Tuning
 from .learning.tuning import tune as tune
 from .learning.verdict import Verdict as Verdict
 from .matching.distances import Distance as Distance
+from .matching.one_call import match as match
 from .matching.problem import Matching as Matching
-from .matching.problem import match as match
 from .matching.solution import MatchingSolution as MatchingSolution
 from .tables.derived import Components as Components
 from .tables.derived import Expectations as Expectations

@@ -63,7 +63,7 @@ class InputError(CvxmatchError, ValueError):
 
 @dataclass(frozen=True, repr=False)
 class Remedy:
-    """A change that has been seen to make an infeasible problem solve.
+    """A change under which certified weights have been found for an infeasible problem.
 
     Attributes:
         advice: The change.

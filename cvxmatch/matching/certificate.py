@@ -24,6 +24,7 @@ from .row_sums import RowCheck, RowSums
 
 if TYPE_CHECKING:
     from ..core.convex.form import ConePoint
+    from .rows.measures import Measures
 
 # A conic solver's multipliers say nothing of a row whose error costs under this share of tol: for
 # declarations on statistics, and for those on single rows, where each row has multipliers too.
@@ -84,13 +85,22 @@ def certify(
         distance=program.distance,
         bounds=(program.lower, program.upper),
         normalisation=program.normalisation,
-        multipliers=lagrangian.multipliers,
+        multipliers=None if program.rows else lagrangian.multipliers,
         row_scores=lagrangian.row_scores,
         resolution=resolution * tol if program.form else 0.0,
     )
     sums = weighted.reduce(rows.sums)
     weights = weighted.only.weights if weighted.only else None
-    declared = _declared(lagrangian, sums.statistics, weights, witness or result.cone_point)
+    measures = None
+    if program.rows is not None and np.isfinite(sums.statistics).all():
+        from .rows.measures import Measures
+
+        prices = lagrangian.row_prices(result)
+        measures = Measures.of(program.rows, weighted, prices.shared)
+        sums.misses += measures.misses
+        sums.stray = measures.stray(prices, rows.resolution) if program.distance else sums.stray
+    point = witness or result.cone_point
+    declared = _declared(lagrangian, sums.statistics, weights, measures, point)
 
     missed = program.miss(sums.statistics)
     relative = np.where(np.isnan(missed), math.inf, missed / program.scale)
@@ -99,7 +109,7 @@ def certify(
 
     soft = program.penalty(sums.statistics)
     objective = sums.distance + soft + declared.penalty
-    bound, proved = _lower_bound(lagrangian, sums)
+    bound, proved = _lower_bound(lagrangian, result, sums, measures)
     unit, scale = _objective_scale(program, sums.distance, soft, declared)
     # A candidate that misses a requirement slightly may gain or lose by it, but never much.
     explained = float(abs(lagrangian.prices * program.active) @ missed) + declared.explained
@@ -130,11 +140,16 @@ def certify(
     return Judgement(certificate, sums.statistics, declared.values, lagrangian, stray)
 
 
-def _lower_bound(lagrangian: Lagrangian, sums: RowSums) -> tuple[float, bool]:
+def _lower_bound(
+    lagrangian: Lagrangian, result: SolverResult, sums: RowSums, measures: Measures | None
+) -> tuple[float, bool]:
     """The bound by weak duality, less its rounding; and whether it is more than an estimate."""
     program, bound = lagrangian.program, lagrangian.constant - sums.conjugate
     proved = lagrangian.plane is None or lagrangian.plane.proved
-    if program.distance is None:
+    if program.rows is not None:
+        least, is_exact = lagrangian.least_over_rows(result, measures.reach if measures else 1)
+        bound, proved = bound + least, proved and is_exact
+    elif program.distance is None:
         # Where ratios have no limit, they are taken to stay about as large as the candidate's.
         reached, tilt = lagrangian.reach()
         bound, proved = bound - reached - tilt * max(sums.size, 1), proved and not tilt
@@ -161,7 +176,11 @@ def _objective_scale(
 
 
 def _declared(
-    lagrangian: Lagrangian, statistics: Floats, weights: Floats | None, point: ConePoint | None
+    lagrangian: Lagrangian,
+    statistics: Floats,
+    weights: Floats | None,
+    measures: Measures | None,
+    point: ConePoint | None,
 ) -> _Declared:
     program, form, plane = lagrangian.program, lagrangian.program.form, lagrangian.plane
     if form is None or plane is None or not np.isfinite(statistics).all():
@@ -171,7 +190,10 @@ def _declared(
 
     # A whole move is a share's own size, a mean's spread, or a row's weight.
     shares = np.maximum(program.design.base_sums, abs(statistics))
-    units = program.values(np.where(program.is_share, shares, program.scale), weights)
+    moves = np.where(program.is_share, shares, program.scale)
+    if measures is not None:
+        statistics, moves = np.append(statistics, measures.values), np.append(moves, measures.units)
+    units = program.values(moves, weights)
     for variable in (v for v, span in program.places.items() if span is None):
         units[variable] = np.maximum(form.own[variable].centre, abs(units[variable]))
     values = program.values(statistics, weights) | form.users_values(point)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -255,6 +256,7 @@ class Link:
         return (self.lower, self.upper) != self.distance.domain
 
 
+DistanceLike: TypeAlias = "str | Distance | Callable[[cp.Expression], cp.Expression] | None"
 DISTANCES: dict[str, Distance] = {"quadratic": Quadratic(), "entropy": Entropy(), "logit": Logit()}
 
 

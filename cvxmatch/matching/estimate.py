@@ -151,7 +151,7 @@ def check_covered(program: Program) -> None:
     loose = (program.softness > 0) | (program.band > 0)
     if program.distance is None:
         cause = "a distance that is not a cm.Distance"
-    elif program.form is not None:
+    elif program.form is not None or program.on_single_rows:
         cause = "declared constraints or penalties"
     elif loose.any():
         name = next(term.name for term, part in program.split(loose) if part.any())

@@ -11,7 +11,7 @@ for all feasible weights, where φ*(u) is the greatest u r − φ(r) within the 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +24,7 @@ from .program import Program
 
 if TYPE_CHECKING:
     from ..core.convex.form import Plane
+    from .rows.passes import Prices
 
 # Where ratios have no bound, scores must be level to within this share of the multipliers.
 _LEVEL = 1e-11
@@ -39,6 +40,7 @@ class Lagrangian:
         row_scores: What declarations on the weights add to each score, if there are any.
         constant: The terms that do not depend on the rows.
         plane: The plane below the declarations, if there are any.
+        penalties: Its slope along each row statistic, if those have been lifted out.
     """
 
     program: Program
@@ -47,12 +49,17 @@ class Lagrangian:
     row_scores: Floats | None
     constant: float
     plane: Plane | None
+    penalties: Floats = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     @np.errstate(all="ignore")  # Wild multipliers overflow, and then give no bound.
     def of(cls, program: Program, result: SolverResult) -> Lagrangian:
         """From a solver's multipliers. For a proof of infeasibility, the objective is left out."""
         slopes, row_scores, constant, plane = np.zeros(program.design.size), None, 0.0, None
+        size, penalties = (
+            program.design.size,
+            np.zeros(len(program.rows.sums) if program.rows else 0),
+        )
         given = slopes if result.multipliers is None else result.multipliers
         if program.form is not None:
             unit = program.form.penalty_unit + bool(program.distance)
@@ -60,7 +67,7 @@ class Lagrangian:
                 float(abs(given * ~program.zeroed) @ program.scale) if result.infeasible else unit
             )
             plane = program.form.plane(result.cone_point, not result.infeasible, unit)
-            constant, slopes = plane.constant, slopes.copy()
+            constant, slopes = plane.constant, np.concatenate([slopes, penalties])
             for variable, span in program.places.items():
                 slope = plane.slopes[variable]
                 constant -= float(slope @ program.form.own[variable].centre)
@@ -69,16 +76,48 @@ class Lagrangian:
                     row_scores = added if row_scores is None else row_scores + added
                 else:
                     slopes[span] += slope / program.divisor(variable)
+        slopes, penalties = slopes[:size], slopes[size:]
         priced = program.hard if result.infeasible else program.precision > 0
         prices = np.where(priced, given + slopes, 0)
         constant += float(prices @ (program.target - program.softness * prices / 2))
         constant -= float(program.band @ abs(prices))
-        return cls(program, prices, prices - slopes, row_scores, constant, plane)
+        return cls(program, prices, prices - slopes, row_scores, constant, plane, penalties)
 
     @property
     def slopes(self) -> Floats:
         """The plane's slope along each statistic. They do not depend on the prices."""
         return self.prices - self.multipliers
+
+    def row_prices(self, result: SolverResult) -> Prices:
+        """What each row's problem is, where declarations have been lifted."""
+        from .rows.passes import Prices
+
+        program, rows = self.program, self.program.rows
+        assert rows is not None
+        shared = result.prices.shared if hasattr(result, "prices") else rows.shared
+        # Declarations rise with a convex statistic, so a negative slope is rounding.
+        is_affine = [one.is_affine for one in rows.sums]
+        penalties = np.where(is_affine, self.penalties, np.maximum(self.penalties, 0))
+        return Prices(
+            self.multipliers,
+            np.append(penalties, 0),
+            shared,
+            rows.units_at(shared),
+            (program.lower, program.upper),
+            weight=float(not result.infeasible),
+        )
+
+    def least_over_rows(self, result: SolverResult, reach: float) -> tuple[float, bool]:
+        """The rows' part of the bound where declarations have been lifted, and if it is proved."""
+        from .rows.bound import least_over_rows
+
+        program, rows = self.program, self.program.rows
+        assert rows is not None
+        size = float(abs(self.multipliers * ~program.zeroed) @ program.scale)
+        size += float(abs(self.penalties) @ rows.units) + bool(
+            program.distance and not result.infeasible
+        )
+        return least_over_rows(rows, self.row_prices(result), reach, program.total_is_fixed, size)
 
     def reach(self) -> tuple[float, float]:
         """The largest Σ p r u that the bounds and the total allow, which is Σ p φ*(u) for φ = 0.

@@ -21,6 +21,7 @@ from .distances import Quadratic
 from .overlapping import adjust
 from .posing import at_observed_shares
 from .program import Program
+from .relaxing import constraints_only, restated
 
 # Terms may imply one another's shares exactly, so those are found to more digits than usual.
 _FINE = 1e-9
@@ -38,7 +39,7 @@ def settle(program: Program, control: Control) -> Program:
     if first is None or min(_observed_shares(program, first).values()) <= 0:
         return program  # The whole problem is infeasible too, and its solve will say why.
     settled = adjust(at_observed_shares(program, _observed_shares(program, first)), first)
-    if _shares_conflict(hard := settled.constraints_only(()), control):
+    if _shares_conflict(hard := constraints_only(settled, ()), control):
         freed = _optimal_statistics(_with_shares_free(hard), control)
         moved = {} if freed is None else _observed_shares(program, freed)
         if moved and all(moved[term] > _COLLAPSE * s for term, s in settled.observed.items()):
@@ -51,14 +52,10 @@ def without_gaps(program: Program) -> Program:
     first = _without(program, program.observed)
     requirements = [
         one
-        for one in (program.form.declarations.requirements if program.form else ())
+        for one in program.requirements
         if not any(getattr(variable, "among", None) for variable in one.expression.variables())
     ]
-    return replace(
-        first.constraints_only(requirements),
-        precision=first.precision,
-        distance=program.distance or Quadratic(),
-    )
+    return restated(first, program.distance or Quadratic(), requirements)
 
 
 def _without(program: Program, terms: Collection[FittedTerm]) -> Program:
@@ -73,12 +70,12 @@ def _without(program: Program, terms: Collection[FittedTerm]) -> Program:
 
 def _optimal_statistics(program: Program, control: Control) -> Floats | None:
     """The statistics under the optimal weights, or None if it is proved that there are none."""
-    inner = control.inner(tol=TOL if program.form else _FINE)
+    inner = control.inner(tol=TOL if program.requirements else _FINE)
     outcome = solving.solve(program, "auto", inner)
     if outcome.is_infeasible:
         return None
     if outcome.judgement is None or not outcome.judgement.certificate.violation <= TOL:
-        raise solving.failure(program, outcome, control)
+        raise solving.failure(outcome, control)
     return outcome.judgement.statistics
 
 

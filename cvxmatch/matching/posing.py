@@ -11,7 +11,8 @@ import numpy as np
 from ..tables.fitted import FittedTerm, IsMissing
 from .design.design import Design
 from .distances import Distance
-from .program import Normalisation, Program
+from .normalisation import Normalisation
+from .program import Program
 
 
 def pose(

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
+import dataclasses
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -14,22 +16,27 @@ from ..core import checks, methods
 from ..core.arrays import Floats
 from ..core.certificate import TOL, Certificate
 from ..core.control import Control
-from ..core.errors import InputError
+from ..core.errors import InputError, counted, listing
+from ..display.text import printable
 from ..tables.fitted import FittedTerm
 from ..tables.snapshots import snapshot
 from ..tables.table import ColumnLike, Table, TableLike
 from ..tables.term import Missing, Term
 from ..tables.terms import Total
 from . import distances, solving
+from .certificate import Judgement
 from .constraints.expressions import Expressions
 from .design.tables import TablePair
-from .distances import Distance
+from .distances import DistanceLike, Logit
 from .infeasibility.conflicts import diagnose
 from .infeasibility.overlap import check_overlap
+from .normalisation import Normalisation
 from .observed import settle
 from .overlapping import shared_cells
 from .posing import pose
-from .program import Normalisation, Program
+from .program import Program
+from .ranges import Range, minimise
+from .route import Route
 from .solution import MatchingSolution
 from .solvers.registry import METHODS
 
@@ -41,11 +48,10 @@ if TYPE_CHECKING:
 
 Target: TypeAlias = "TableLike | Mapping[Any, object]"
 On: TypeAlias = Iterable[Term | Hashable] | Term | Hashable | None
-DistanceLike: TypeAlias = "str | Distance | Callable[[cp.Expression], cp.Expression] | None"
-Bounds: TypeAlias = tuple[float | None, float | None] | None
+Bounds: TypeAlias = "tuple[float | ColumnLike | None, float | ColumnLike | None] | None"
 
-_DATA_OPTIONS = ("train", "target", "on", "bins", "missing", "base_weights", "target_weights")
-_OTHER_OPTIONS = ("strength", "distance", "bounds", "total")
+DATA_OPTIONS = ("train", "target", "on", "bins", "missing", "base_weights", "target_weights")
+OTHER_OPTIONS = ("strength", "distance", "bounds", "total")
 
 
 class Arrays(NamedTuple):
@@ -82,9 +88,10 @@ class Matching(Expressions):
         missing: "ignore" matches a term among the rows that have a value, and "level" matches the
             share of those that do not, too. "auto" takes "level" if the target has gaps itself.
         strength: None is hard. A number s is soft, and closes about s / (1 + s) of the mismatch.
-        distance: "quadratic", "entropy", "logit" or a `Distance`; or, for method="cvxpy", a
-            function from the ratios to a CVXPY expression, or None.
-        bounds: On weight ÷ base weight. Either end, or the pair, may be None.
+        distance: "quadratic", "entropy", "logit", a `Distance`, a function from the ratios to a
+            CVXPY expression, or None.
+        bounds: On weight ÷ base weight. Each end is a number, None, a column's name or a value for
+            each row.
         base_weights: A column's name, or a value for each row.
         target_weights: The same, for a target table.
         total: What the weights sum to; by default, what the base weights do. "target" takes
@@ -119,7 +126,7 @@ class Matching(Expressions):
         total: float | Literal["target", "free"] | None = None,
     ) -> None:
         given = locals()
-        self._options = {name: snapshot(given[name]) for name in (*_DATA_OPTIONS, *_OTHER_OPTIONS)}
+        self._options = {name: snapshot(given[name]) for name in (*DATA_OPTIONS, *OTHER_OPTIONS)}
         self._declarations: Declarations | None = None
         self._read()
         self._pose()
@@ -140,7 +147,7 @@ class Matching(Expressions):
         problem: Matching = copy.copy(self)
         problem._options = self._options | snapshot(changes)
         has_totals = any(isinstance(fitted.term, Total) for fitted in self._matched)
-        if changes.keys() & {*_DATA_OPTIONS, *(["total"] if has_totals else [])}:
+        if changes.keys() & {*DATA_OPTIONS, *(["total"] if has_totals else [])}:
             problem._read()
         return problem._pose()
 
@@ -178,6 +185,26 @@ class Matching(Expressions):
         """
         return self._declaring(self._declared().penalize(penalties))
 
+    @property
+    def route(self) -> Route:
+        """The `method` that `solve` will take; and if that is "cvxpy", the `reason`.
+
+        >>> import cvxmatch as cm, cvxpy as cp
+        >>> p = cm.Matching(*cm.datasets.weather_split(), on=["origin"])
+        >>> print(p.subject_to(p.min_ess(3000)).route)
+        'rows'
+        >>> print(p.subject_to((cp.tv(p.weights) <= 50).set_label("smooth")).route)
+        'cvxpy', because of smooth, which ties different rows together
+        """
+        return Route.of(self._frozen())
+
+    def __repr__(self) -> str:
+        terms = listing(term.name for term in self._matched) or "nothing"
+        words = f"Matching of {counted(self._tables.train.length, 'row')} on {terms}."
+        with contextlib.suppress(InputError):  # A parameter may have no value yet.
+            words += f" Its method is {self.route}."
+        return printable(words, width=400)
+
     def methods(self) -> list[str]:
         """The methods that can solve this problem, with the fastest first."""
         return methods.applicable(METHODS, self._frozen())
@@ -200,8 +227,9 @@ class Matching(Expressions):
 
         Args:
             method: "newton" (the fast path), "jacobi" (the paper's iteration), "reduced" (for
-                declarations on shares and means) or "cvxpy" (one variable for each row). "auto"
-                takes the fastest that can do the job; naming a solver turns "newton" to "cvxpy".
+                declarations on shares and means), "rows" (for sums over rows) or "cvxpy" (one
+                variable for each row). "auto" takes the fastest that can do the job; naming a
+                solver turns "newton" and "rows" to "cvxpy".
             solver: A conic solver, such as "CLARABEL", "ECOS" or "SCS".
             tol: The relative violation and gap that the certificate allows.
             max_iter: The most iterations to take. By default, a run goes on while it progresses.
@@ -228,28 +256,76 @@ class Matching(Expressions):
                 raise InputError(
                     f"start must be the solution of a Matching, not {type(start).__name__}."
                 )
-            options["start"] = start.rule.multipliers_for(program.design.terms)
+            options["start"] = start.rule.start_for(program)
         if isinstance(target := self._tables.target, Table):
             check_overlap(program, len(target))
         outcome = solving.solve(program, method, control, damping=damping, **options)
-        if outcome.is_infeasible:
-            raise diagnose(program, outcome, self._restate, control)
-        if not outcome.is_solved or outcome.judgement is None:
-            raise solving.failure(program, outcome, control)
+        judgement = self._accepted(outcome, control)
         return MatchingSolution(
             problem=self,
             weights=outcome.weights,
             method=outcome.method,
             solver=outcome.result.solver,
-            certificate=outcome.judgement.certificate,
+            certificate=judgement.certificate,
             control=control,
             _tables=self._tables,
-            _judgement=outcome.judgement,
-            _multipliers=outcome.result.multipliers,
+            _judgement=judgement,
+            _result=dataclasses.replace(outcome.result, primal=None),
             _strengths=self._strengths,
             _declarations=self._declarations,
             _has_own_distance=self._has_own_distance,
             _total_is_chosen=self._options["total"] is not None,
+        )
+
+    def range(
+        self,
+        quantity: ColumnLike | Term | cp.Expression,
+        *,
+        tol: float = TOL,
+        time_limit: float | None = None,
+    ) -> Range:
+        """The least and the greatest value that the hard terms, bounds and constraints allow.
+
+        The distance, the soft terms and the penalties play no part. Each end is certified.
+
+        Args:
+            quantity: A column's name, a value for each row or a term, which stand for their
+                weighted mean; or an affine expression.
+            tol: The relative violation and gap that the certificates allow.
+            time_limit: The most seconds to take.
+
+        Returns:
+            `low` and `high`: numbers, or arrays for a vector. An end is infinite if the solver
+            finds no limit to it.
+
+        Raises:
+            InputError: The expression is not affine.
+            InfeasibleError: It is proved that no weights meet the constraints.
+            ConvergenceError: An end was not found.
+
+        >>> import cvxmatch as cm
+        >>> p = cm.Matching(*cm.datasets.weather_split(), on=["temp"], bounds=(0, 8))
+        >>> [round(end, 1) for end in p.range("humid")]
+        [36.3, 82.1]
+        """
+        import cvxpy as cp
+
+        expression = quantity if isinstance(quantity, cp.Expression) else self.mean(quantity)
+        if not expression.is_affine():
+            raise InputError("range takes an affine expression, such as a share or a mean.")
+        control, entries = Control(tol, time_limit=time_limit), cp.vec(expression, order="C")
+        problem: Matching = self.penalize(cp.sum(entries))  # Its design has their statistics.
+        program = problem._settled(control)
+
+        def least(entry: cp.Expression) -> float:
+            outcome = minimise(program, entry, program.requirements, "auto", control)
+            if outcome.is_unbounded:
+                return -math.inf
+            return self._accepted(outcome, control).certificate.objective
+
+        ends = np.array([[least(entry), -least(-entry)] for entry in entries]).T
+        return Range(
+            *(end.reshape(expression.shape) if expression.shape else end.item() for end in ends)
         )
 
     def certify(self, candidate: ArrayLike | MatchingSolution, tol: float = TOL) -> Certificate:
@@ -282,7 +358,7 @@ class Matching(Expressions):
         if obstacle := METHODS["cvxpy"].obstacle(self._program):
             raise InputError(f"The CVXPY form cannot handle {obstacle}.")
         program = self._settled() if self._program.observed else self._program
-        return textbook_problem(program, self._with_distance(), self.weights)
+        return textbook_problem(program, self._in_full(), self.weights)
 
     def arrays(self) -> Arrays:
         """The problem's data, for people who write their own solver.
@@ -303,7 +379,7 @@ class Matching(Expressions):
         )
 
     def _read(self) -> None:
-        options = {name: self._options[name] for name in _DATA_OPTIONS}
+        options = {name: self._options[name] for name in DATA_OPTIONS}
         on = options.pop("on")
         self._tables = TablePair(**options)
         self._design = self._tables.match(on, self._options["total"])
@@ -311,20 +387,25 @@ class Matching(Expressions):
 
     def _pose(self) -> Matching:
         """Make the program, with a design that has every statistic that it needs."""
-        strength, distance, bounds, total = (self._options[name] for name in _OTHER_OPTIONS)
+        strength, distance, bounds, total = (self._options[name] for name in OTHER_OPTIONS)
         strength = math.inf if strength is None else strength
         strength = checks.amount("strength", strength, zero=True, infinite=True)
         self._strengths = [term.strength(strength) for term in self._matched]
         normalisation = Normalisation.of(self._tables.train, self._tables.total(total), bounds)
         chosen = distances.choose(distance, *normalisation.ratio_bounds)
+        if isinstance(chosen, Logit) and any(one is not None for one in normalisation.row_bounds):
+            raise InputError("The logit distance needs the same bounds for every row.")
         self._has_own_distance = chosen is None and distance is not None
         if (terms := self._terms()) != list(self._design.terms):
             self._design = self._tables.design(terms)
-        self._program = pose(self._design, self._strengths, chosen, normalisation, total == "free")
+        design = (
+            self._design.reading(normalisation.columns) if normalisation.columns else self._design
+        )
+        self._program = pose(design, self._strengths, chosen, normalisation, total == "free")
         if self._declarations is not None:
-            from .constraints.placing import places
+            from .constraints.placing import check_declared
 
-            places(self._program, self._declarations)  # It refuses what cannot be placed.
+            check_declared(self._program, self._declarations)
         return self
 
     def _terms(self) -> list[FittedTerm]:
@@ -346,12 +427,14 @@ class Matching(Expressions):
 
     def _frozen(self) -> Program:
         """The program with its declarations, at the values that their parameters have now."""
-        if not self._has_own_distance and not self._declarations:
-            return self._program
+        program = self._program
+        has_row_bounds = any(one is not None for one in program.normalisation.row_bounds)
+        if program.distance and not self._declarations and not has_row_bounds:
+            return program
 
-        from .constraints.placing import with_form
+        from .constraints.placing import declare
 
-        return with_form(self._program, self._with_distance())
+        return declare(program, self._in_full())
 
     def _settled(self, control: Control | None = None) -> Program:
         """The same, with the share of the weight on the rows that have values worked out."""
@@ -362,100 +445,38 @@ class Matching(Expressions):
 
         return self._declarations or Declarations()
 
-    def _with_distance(self) -> Declarations:
-        """The declarations, with a distance that has only a CVXPY form as one more penalty."""
-        from .constraints.placing import distance_penalty
+    def _in_full(self) -> Declarations:
+        """The declarations, with any bounds for each row and a distance that is only a function."""
+        from .constraints.implied import distance_penalty, row_bounds
 
+        declarations = self._declared()
+        requirements = (*declarations.requirements, *row_bounds(self._program))
+        declarations = dataclasses.replace(declarations, requirements=requirements)
         if not self._has_own_distance:
-            return self._declared()
-        penalty = distance_penalty(self._options["distance"], self._program, self.weights)
-        return self._declared().penalize([penalty])
+            return declarations
+        penalty = distance_penalty(self._options["distance"], self._program)
+        return declarations.penalize([penalty.set_label("the distance")])
 
     def _declaring(self, declarations: Declarations) -> Matching:
         problem: Matching = copy.copy(self)
         problem._declarations = declarations
         return problem._pose()
 
+    def _accepted(self, outcome: solving.Outcome, control: Control) -> Judgement:
+        """The judgement of weights that passed. Any other outcome is raised."""
+        if outcome.is_infeasible:
+            raise diagnose(outcome, self._restate, control)
+        if not outcome.is_solved or outcome.judgement is None:
+            raise solving.failure(outcome, control)
+        return outcome.judgement
+
     def _restate(self, changes: dict[str, Any]) -> tuple[Matching, Program]:
-        """The problem with a remedy, in which `on` maps some terms to their banded forms."""
+        """See `remedies.Restate`."""
+        if "requirement" in changes:
+            looser: Matching = self._declaring(self._declared().changing(*changes["requirement"]))
+            return looser, looser._settled()
         if banded := changes.get("on"):
             terms = dict.fromkeys(fitted.term for fitted in self._matched)
             changes = {"on": [banded.get(term, term) for term in terms]}
         problem: Matching = self.replace(**changes)
         return problem, problem._settled()
-
-
-@checks.known_options
-def match(
-    train: TableLike,
-    target: Target,
-    on: On = None,
-    *,
-    bins: int = 10,
-    missing: Missing = "auto",
-    strength: float | None = None,
-    distance: DistanceLike = "quadratic",
-    bounds: Bounds = (0, None),
-    base_weights: ColumnLike | None = None,
-    target_weights: ColumnLike | None = None,
-    total: float | Literal["target", "free"] | None = None,
-    method: str = "auto",
-    solver: str | None = None,
-    tol: float = TOL,
-    max_iter: int | None = None,
-    start: MatchingSolution | None = None,
-    time_limit: float | None = None,
-    verbose: bool = False,
-    solver_options: Mapping[str, object] | None = None,
-    damping: float | None = None,
-) -> MatchingSolution:
-    """Find the weights nearest the base weights under which a training table matches a target.
-
-    This is `Matching(...).solve(...)` in one call.
-
-    Args:
-        train: A pandas, Polars or PyArrow table, a 2-D array with columns named 0, 1, …,
-            or a Dask DataFrame.
-        target: Such a table, or a dict of margins such as `{"sex": {"f": 51, "m": 49}, "age": 40}`.
-        on: Column names and terms. The default is a dict's keys, or every column of two arrays.
-        bins: A column named in `on` that has more distinct numbers than this gets so many bins.
-        missing: "ignore" matches a term among the rows that have a value, and "level" matches the
-            share of those that do not, too. "auto" takes "level" if the target has gaps itself.
-        strength: None is hard. A number s is soft, and closes about s / (1 + s) of the mismatch.
-        distance: "quadratic", "entropy", "logit" or a `Distance`; or, for method="cvxpy", a
-            function from the ratios to a CVXPY expression, or None.
-        bounds: On weight ÷ base weight. Either end, or the pair, may be None.
-        base_weights: A column's name, or a value for each row.
-        target_weights: The same, for a target table.
-        total: What the weights sum to; by default, what the base weights do. "target" takes
-            the sum of the target's counts, and "free" drops the constraint.
-        method: "newton" (the fast path), "jacobi" (the paper's iteration), "reduced" (for
-            declarations on shares and means) or "cvxpy" (one variable for each row). "auto"
-            takes the fastest that can do the job; naming a solver turns "newton" to "cvxpy".
-        solver: A conic solver, such as "CLARABEL", "ECOS" or "SCS".
-        tol: The relative violation and gap that the certificate allows.
-        max_iter: The most iterations to take. By default, a run goes on while it progresses.
-        start: The solution of a similar problem, to start from.
-        time_limit: The most seconds to take. It is checked between iterations.
-        verbose: Whether to print each iteration, and the log of a conic solve of the rows.
-        solver_options: The conic solver's own settings, as CVXPY takes them.
-        damping: The length of the step of "jacobi".
-
-    Returns:
-        The weights, with their certificate.
-
-    Raises:
-        InputError: The data or an option cannot be used, or the method cannot handle it.
-        InfeasibleError: It is proved that no weights meet the constraints.
-        OverlapError: Much of the target lies beyond the training range.
-        ConvergenceError: The method stopped with neither weights nor that proof.
-
-    >>> import cvxmatch as cm
-    >>> train, december = cm.datasets.weather_split()
-    >>> solution = cm.match(train, december, on=["temp", "origin"])
-    >>> solution.certificate.ok, round(float(solution.weights.mean()), 6)
-    (True, 1.0)
-    """
-    options = dict(locals())
-    stated = {name: options.pop(name) for name in (*_DATA_OPTIONS, *_OTHER_OPTIONS)}
-    return Matching(**stated).solve(**options)

@@ -3,74 +3,26 @@
 from __future__ import annotations
 
 import bisect
-import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.arrays import Array, Flags, Floats
-from ..core.errors import InputError
 from ..tables.fitted import FittedTerm
-from ..tables.table import Table
 from .design.design import Design
-from .distances import Distance, Link, Quadratic
+from .distances import Distance, Link
+from .normalisation import Normalisation
 
 if TYPE_CHECKING:
+    from ..core.convex.declarations import Declarations
     from ..core.convex.form import ConeForm
+    from .rows.program import RowProgram
 
 # The multiplier of a level whose rows must all have weight zero. It acts as −∞ but is safe to
 # multiply by zero, so neither the passes nor the certificate need a special case.
 MINUS_INFINITY = -1e30
-
-
-@dataclass(frozen=True)
-class Normalisation:
-    """Between weights and ratios. A ratio is a weight ÷ its base weight rescaled to the total.
-
-    Attributes:
-        total: What the weights sum to, or what the base weights do when the total is free.
-        mean: The total ÷ the rows, which is each row's base weight if none were given.
-        stretch: The total ÷ the sum of the given base weights; 1 if none were given.
-        bounds: The user's bounds, on weight ÷ base weight as given.
-    """
-
-    total: float
-    mean: float
-    stretch: float
-    bounds: tuple[float, float]
-
-    @classmethod
-    def of(cls, train: Table, total: float, bounds: Any) -> Normalisation:
-        """From the user's options."""
-        try:
-            lower, upper = (None, None) if bounds is None else bounds
-            lower = -math.inf if lower is None else float(lower)
-            upper = math.inf if upper is None else float(upper)
-        except (TypeError, ValueError):
-            raise InputError(f"bounds must be (lower, upper) or None, not {bounds!r}.") from None
-        if not (lower <= upper and lower < math.inf and upper > 0):
-            raise InputError(f"bounds must have lower ≤ upper, and upper above 0, not {bounds!r}.")
-        return cls(
-            total,
-            total / len(train),
-            total / train.mass if train.is_weighted else 1.0,
-            (lower, upper),
-        )
-
-    @property
-    def ratio_bounds(self) -> tuple[float, float]:
-        """The bounds on ratios."""
-        return self.bounds[0] / self.stretch, self.bounds[1] / self.stretch
-
-    def weights(self, ratios: Floats, table: Table) -> Floats:
-        """A weight for each row, from a ratio for each of positive base weight."""
-        if self.stretch != 1:  # Rounding must not take a weight past its bound.
-            ratios = (ratios * self.stretch).clip(*self.bounds)
-        if table.weights is not None:
-            return table.spread(ratios * table.weights)
-        return ratios if self.mean == 1 else ratios * self.mean
 
 
 @dataclass
@@ -86,7 +38,11 @@ class Program:
         distance: φ, or None if only penalties are minimised.
         observed: For each term that ignores missing values, the share of the rows that have one.
         form: The user's own constraints and penalties.
-        places: The statistics that each variable in them stands for; None for the weights.
+        places: The statistics that each variable in them stands for; None for the weights. Row
+            statistics come after all the others.
+        written: The declarations as the user wrote them, if they concern single rows.
+        rows: Their sums over rows, if those have been lifted out. The form is of what is left.
+        inseparable: Why they cannot be, if they cannot.
         lower, upper: The ratios that both the bounds and the distance allow.
         softness: One over the precision of soft statistics; zero for the rest.
         exact: The hard statistics that have no band.
@@ -105,6 +61,9 @@ class Program:
     observed: Mapping[FittedTerm, float] = field(default_factory=dict)
     form: ConeForm | None = None
     places: Mapping[Any, slice | None] = field(default_factory=dict)
+    written: Declarations | None = None
+    rows: RowProgram | None = None
+    inseparable: str = ""
 
     def __post_init__(self) -> None:
         design, (lower, upper) = self.design, self.normalisation.ratio_bounds
@@ -135,7 +94,15 @@ class Program:
     @property
     def on_single_rows(self) -> bool:
         """Whether the weights are not a function of multipliers and the statistics alone."""
-        return self.distance is None or None in self.places.values()
+        return self.distance is None or self.written is not None
+
+    @property
+    def requirements(self) -> tuple[Any, ...]:
+        """The declared constraints."""
+        declarations = (
+            self.form and self.form.declarations if self.written is None else self.written
+        )
+        return declarations.requirements if declarations else ()
 
     @property
     def total_is_fixed(self) -> bool:
@@ -202,23 +169,3 @@ class Program:
             return 0.0
         stiffness = np.where(self.hard, 0.0, self.precision)
         return float(stiffness @ np.square(statistics - self.target)) / 2
-
-    def constraints_only(self, requirements: Any = None) -> Program:
-        """A program that is feasible just when this one is, and as easy as can be to solve.
-
-        Args:
-            requirements: The declared constraints to keep. The default is all of them.
-        """
-        if requirements is None:
-            requirements = self.form.declarations.requirements if self.form else ()
-        form = self.form.keeping(requirements) if self.form and requirements else None
-        stretch = self.normalisation.stretch
-        bounds = self.lower * stretch, self.upper * stretch
-        return replace(
-            self,
-            precision=np.where(self.hard, math.inf, 0),
-            distance=Quadratic(),
-            normalisation=replace(self.normalisation, bounds=bounds),
-            form=form,
-            places={variable: self.places[variable] for variable in form.own} if form else {},
-        )

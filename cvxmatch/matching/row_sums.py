@@ -13,7 +13,7 @@ from ..core.arrays import Floats, stretches
 from .design.blocks import Block
 from .design.design import Weighted
 from .distances import Distance
-from .program import Normalisation
+from .normalisation import Normalisation
 
 
 @dataclass
@@ -51,21 +51,22 @@ class RowCheck:
     """All that the pass needs. It holds no rows, so it can travel to them.
 
     Attributes:
-        multipliers, row_scores: A row's score u is Fᵀ multipliers, plus its own score if any.
+        multipliers, row_scores: A row's score u is Fᵀ multipliers, plus its own score if any. With
+            no multipliers, the pass is of the weights alone.
         resolution: A row is not called stray if its error costs no more than this.
     """
 
     distance: Distance | None
     bounds: tuple[float, float]
     normalisation: Normalisation
-    multipliers: Floats
+    multipliers: Floats | None
     row_scores: Floats | None
     resolution: float
 
     @np.errstate(all="ignore")
     def sums(self, weighted: Weighted) -> RowSums:
         """Sum over one block."""
-        (block, weights, kept), sums = weighted, RowSums()
+        block, weights, kept, sums = weighted.block, weighted.weights, weighted.kept, RowSums()
         if kept is not None:
             others = np.nan_to_num(abs(weights), nan=math.inf) / self.normalisation.mean
             others[kept], weights = 0, weights[kept]
@@ -101,6 +102,10 @@ class RowCheck:
                 ratios = ratios.clip(*self.distance.domain) if self.distance else ratios
         if self.distance is None:
             sums.size = block.total(abs(ratios))
+            return
+
+        if self.multipliers is None:
+            sums.distance = block.total(self.distance.value(ratios))
             return
 
         scores = block.scores(self.multipliers)

@@ -15,6 +15,7 @@ from ..core.arrays import Floats
 from ..core.certificate import Certificate
 from ..core.control import Control
 from ..core.errors import Advice, CvxmatchError, InputError, counted
+from ..core.methods import SolverResult
 from ..display import text
 from ..display.convergence import convergence
 from ..display.page import Element, Heading
@@ -22,7 +23,6 @@ from ..display.showing import Charts, Reported
 from ..tables.fitted import IsMissing
 from ..tables.partitioned import open_table
 from ..tables.table import ColumnLike, Table, TableLike, check_kinds
-from ..tables.term import columns_of
 from .certificate import Judgement
 from .design.tables import TablePair
 from .estimate import Estimate, check_covered, estimate
@@ -63,7 +63,7 @@ class MatchingSolution(Reported):
     control: Control
     _tables: TablePair
     _judgement: Judgement
-    _multipliers: Floats | None
+    _result: SolverResult
     _strengths: Sequence[float]
     _declarations: Declarations | None
     _has_own_distance: bool
@@ -106,9 +106,11 @@ class MatchingSolution(Reported):
     @property
     def rule(self) -> WeightRule:
         """What turns any row into a weight."""
-        if self._multipliers is None or self._program.on_single_rows:
+        if self._result.multipliers is None or (
+            self._program.on_single_rows and not self._program.rows
+        ):
             raise InputError("These weights were found row by row, so no multipliers give them.")
-        return WeightRule.of(self._program, self._multipliers)
+        return WeightRule.of(self._program, self._result)
 
     @property
     def multipliers(self) -> Floats:
@@ -145,7 +147,7 @@ class MatchingSolution(Reported):
         Returns:
             A table of `term`, `level` and `price`.
         """
-        return price_table(self._judgement, len(self._strengths))
+        return price_table(self._judgement, self._result, self.weights, len(self._strengths))
 
     def value(self, expression: cp.Expression) -> Any:
         """Evaluate an expression here, with the parameters as they were when solved.
@@ -179,13 +181,18 @@ class MatchingSolution(Reported):
                 by row.
         """
         train, rule = self._tables.train, self.rule
+        if self._program.rows is not None and self._program.rows.specification.has_arrays:
+            raise InputError(
+                "These weights were found row by row, with an array that is known only for the "
+                "training rows."
+            )
         base_weights = train.weight_column if base_weights is None else base_weights
         if base_weights is None and train.weights is not None:
             raise InputError("The training rows have base weights, so pass base_weights for these.")
         table = open_table(new_rows, "the new rows", base_weights, "base_weights")
         for term in rule.terms:
             check_kinds(term.reads(), train, table)
-        return table.each_row(rule, columns_of(rule.terms))
+        return table.each_row(rule, rule.reads())
 
     def estimate(
         self, column: ColumnLike, cluster: ColumnLike | None = None, confidence: float = 0.95
@@ -242,6 +249,8 @@ class MatchingSolution(Reported):
             lines.append(
                 f"Declared: {constraints}, {counted(len(declared.penalties), 'penalty term')}"
             )
+        if reason := self._program.inseparable:
+            lines.append(text.printable(f"Only the conic route can take {reason}", width=400))
         for words, advice in self._notes:
             line = f"{words}. {advice.sentence(spell)}" if advice else words
             lines.append(text.printable(line, width=400))
@@ -272,6 +281,10 @@ class MatchingSolution(Reported):
     @cached_property
     def _centred(self) -> Floats:
         program = self._program
+        if program.on_single_rows:
+            raise InputError(
+                "These weights depend on single rows, so no multipliers alone give them."
+            )
         open_to_choice = program.exact.copy()
         for span in program.places.values():
             open_to_choice[span] = True

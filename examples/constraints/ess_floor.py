@@ -2,8 +2,8 @@
 A floor on the effective sample size
 ====================================
 
-Raking can pile weight on a few rows. A floor on the effective sample size depends on single rows,
-so this problem goes to the row-level CVXPY form.
+Raking can pile weight on a few rows. A floor on the effective sample size stops that, and a floor
+that is too high is answered with the largest that can be met.
 """
 
 import cvxmatch as cm
@@ -13,5 +13,11 @@ problem = cm.Matching(train[::6], december, on=["temp", "dewp"], distance="entro
 
 for solution in (problem.solve(), problem.subject_to(problem.min_ess(450)).solve()):
     print(f"{solution.method}: effective sample size {solution.ess:.0f}, {solution.certificate}")
+
+hard = problem.replace(on=["humid"], strength=None)
+try:
+    hard.subject_to(hard.min_ess(780)).solve()
+except cm.InfeasibleError as error:
+    print(error)
 
 solution.plot("weights")

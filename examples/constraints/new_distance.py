@@ -2,14 +2,19 @@
 A new distance
 ==============
 
-The squared Hellinger distance, φ(r) = 2 (√r − 1)². Four short methods put it on the fast path, and
-its CVXPY form checks them.
+The squared Hellinger distance, φ(r) = 2 (√r − 1)². One line of CVXPY is enough to try it. Four
+short methods then make it as fast as the built-in distances.
 """
 
 import cvxpy as cp
 import numpy as np
 
 import cvxmatch as cm
+
+train, december = cm.datasets.weather_split()
+problem = cm.Matching(train, december, on=["humid", "origin"])
+in_one_line = problem.replace(distance=lambda r: 2 * r - 4 * cp.sqrt(r) + 2).solve()
+print(in_one_line)
 
 
 class Hellinger(cm.Distance):
@@ -28,9 +33,8 @@ class Hellinger(cm.Distance):
         return ratios**1.5
 
 
-train, december = cm.datasets.weather_split()
-problem = cm.Matching(train[::6], december, on=["humid", "origin"], distance=Hellinger())
-fast, declared = problem.solve(), problem.solve(method="cvxpy")
-print(fast)
-print(f"CVXPY's weights differ by {abs(fast.weights - declared.weights).max():.0e}")
+fast = problem.replace(distance=Hellinger()).solve()
+print(
+    f"By {fast.method}, the weights differ by {abs(fast.weights - in_one_line.weights).max():.0e}"
+)
 fast.plot("weights")

@@ -87,12 +87,12 @@ def test_a_declared_mean_in_any_units(unit):
     assert_allclose(scaled.solve().weights, expected, atol=1e-5)
 
 
-def test_single_rows_go_to_cvxpy():
+@pytest.mark.parametrize("method", ["rows", "cvxpy"])
+def test_a_floor_on_the_effective_sample(method):
     p = matching(["c0", "x0", "x1"], distance="entropy")
     floor = (p.solve().ess + p.replace(distance="quadratic").solve().ess) / 2
-    solution = p.subject_to(p.min_ess(floor)).solve()
-    assert solution.method == "cvxpy"
-    assert "conic" in solution.certificate.basis
+    solution = p.subject_to(p.min_ess(floor)).solve(method)
+    assert ("conic" in solution.certificate.basis) == (method == "cvxpy")
     assert solution.ess == pytest.approx(floor, rel=1e-6)
     assert not cm.verify(solution.problem, p.solve().weights).feasible
     suboptimal = cm.verify(solution.problem, p.replace(distance="quadratic").solve().weights)
@@ -229,7 +229,7 @@ def test_levels_targets_and_centres():
         (lambda p: p.subject_to(p.mean("x0") <= cp.Parameter(name="cap")).solve(), "cap"),
         (lambda p: p.subject_to(p.mean("x0") <= 49).solve("newton"), "'newton'.*method=.reduced"),
         (lambda p: p.subject_to(p.weights <= 2).solve("reduced"), "single rows"),
-        (lambda p: p.replace(distance=None).solve("jacobi"), "'jacobi'.*method=.cvxpy"),
+        (lambda p: p.replace(distance=None).solve("jacobi"), "'jacobi'.*method=.rows"),
         (lambda p: p.share("c1", 17), "no level 17"),
         (lambda p: p.mean("x00"), "Did you mean 'x0'"),
         (lambda p: p.mean([1, 2]), "300 values"),

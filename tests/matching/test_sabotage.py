@@ -14,14 +14,14 @@ from cvxmatch.core.convex.form import ConePoint
 from cvxmatch.core.methods import Method, SolverResult
 from cvxmatch.matching import distances
 from cvxmatch.matching.design.blocks import Cells
-from cvxmatch.matching.program import Normalisation
+from cvxmatch.matching.normalisation import Normalisation
 from cvxmatch.matching.solvers import ascent, dual_function, newton
 from cvxmatch.matching.solvers.registry import METHODS
 from tests.matching.oracles import closed_form, planted
 from tests.matching.problems import DISTANCES, shifted
 
 CASE = shifted(60, means=1)
-each_method = pytest.mark.parametrize("method", list(METHODS))
+each_method = pytest.mark.parametrize("method", [name for name in METHODS if name != "rows"])
 
 
 @pytest.fixture

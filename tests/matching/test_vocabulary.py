@@ -76,13 +76,9 @@ def test_the_two_forms_of_a_distance_agree(distance):
     ratios = np.linspace(0.25, 2.9, 9)
     assert_allclose(distance.cvxpy(cp.Constant(ratios)).value, distance.value(ratios), atol=1e-12)
     problem = cm.Matching(CASE.train, CASE.margins, distance=distance, bounds=(0.2, 3))
-    written = (
-        problem.replace(distance=distance.cvxpy).solve()
-        if distance != Logit(0.2, 3)
-        else problem.solve("cvxpy")
-    )
-    assert written.method == "cvxpy"
-    assert_allclose(problem.solve().weights, written.weights, atol=1e-4)
+    written = problem if distance == Logit(0.2, 3) else problem.replace(distance=distance.cvxpy)
+    assert_allclose(problem.solve().weights, written.solve("cvxpy").weights, atol=1e-4)
+    assert_allclose(problem.solve().weights, written.solve().weights, atol=1e-4)
 
 
 def test_a_distance_whose_forms_disagree_is_refused():

@@ -31,4 +31,4 @@ def test_a_failure_is_a_row():
 
 def test_only_methods_that_apply_are_run():
     p = cm.testing.instances("hard")[0].problem
-    assert set(cm.compare(p.subject_to(p.weights <= 9))["method"]) == {"cvxpy"}
+    assert set(cm.compare(p.subject_to(p.weights <= 9))["method"]) == {"rows", "cvxpy"}

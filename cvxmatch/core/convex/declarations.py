@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -24,12 +24,14 @@ class Requirement:
 
     Attributes:
         implied: Whether it follows from a declaration, as an atom's domain does.
+        floor: If it is a floor on the effective sample size, that floor.
     """
 
     name: str
     expression: cp.Expression
     is_equality: bool
     implied: bool = False
+    floor: float | None = None
 
     @classmethod
     def of(cls, name: str, constraint: cp.Constraint, implied: bool = False) -> Requirement:
@@ -57,7 +59,13 @@ class Requirement:
                 f"{name} is a {type(constraint).__name__}, which cannot be declared. Write it as "
                 "convex <= concave or affine == affine."
             )
-        return cls(name, expression, isinstance(constraint, kinds.Equality | kinds.Zero), implied)
+        is_equality = isinstance(constraint, kinds.Equality | kinds.Zero)
+        return cls(name, expression, is_equality, implied, getattr(constraint, "floor", None))
+
+    @property
+    def miss(self) -> cp.Expression:
+        """How far each entry is from holding, which is negative where there is room to spare."""
+        return cp.abs(self.expression) if self.is_equality else self.expression
 
     def constraint(self) -> cp.Constraint:
         """A new CVXPY constraint, labelled with the name."""
@@ -71,6 +79,7 @@ class Declarations:
 
     Attributes:
         parameters: After `frozen`, the value that each parameter had.
+        penalty_names: Each penalty's label, or else its number.
         floors: After `frozen`, the least value of each expression that a domain bounds below.
     """
 
@@ -78,6 +87,7 @@ class Declarations:
     penalties: tuple[cp.Expression, ...] = ()
     parameters: Values = field(default_factory=dict)
     floors: Values = field(default_factory=dict)
+    penalty_names: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.requirements or self.penalties)
@@ -102,9 +112,17 @@ class Declarations:
             if not isinstance(penalty, cp.Expression) or penalty.size != 1:
                 raise InputError(f"A penalty is a scalar CVXPY expression, not {_brief(penalty)}.")
             _check("The penalty", penalty, penalty.is_convex())
+        numbered = enumerate(added, len(self.penalties) + 1)
         return replace(
-            self, penalties=(*self.penalties, *(cp.sum(one) if one.shape else one for one in added))
+            self,
+            penalties=(*self.penalties, *(cp.sum(one) if one.shape else one for one in added)),
+            penalty_names=(*self.penalty_names, *(p.label or f"penalty {k}" for k, p in numbered)),
         )
+
+    def changing(self, name: str, change: Callable[[Requirement], Requirement]) -> Declarations:
+        """These, with one requirement changed."""
+        changed = (change(one) if one.name == name else one for one in self.requirements)
+        return replace(self, requirements=tuple(changed))
 
     @cached_property
     def penalty(self) -> cp.Expression:
@@ -124,20 +142,32 @@ class Declarations:
     def rewritten(self, parameters: Values) -> Declarations:
         """The same with numbers for some parameters, and the zeros that a divergence forces."""
         requirements, implied = [], []
-        for one in (*self.requirements, Requirement("the penalty", self.penalty, False)):
+        penalties = [Requirement("the penalty", penalty, False) for penalty in self.penalties]
+        for one in (*self.requirements, *penalties):
             expression, zeros = split_zeros(substitute(one.expression, parameters))
             requirements.append(replace(one, expression=expression))
             if zeros:
                 name = f"the zeros of the divergence in {one.name}"
                 implied.append(Requirement(name, cp.hstack(zeros), is_equality=True, implied=True))
-        penalty = requirements.pop().expression
-        return Declarations((*requirements, *implied), (penalty,), parameters)
+        count = len(self.requirements)
+        return replace(
+            self,
+            requirements=(*requirements[:count], *implied),
+            penalties=tuple(one.expression for one in requirements[count:]),
+            parameters=parameters,
+        )
+
+    def valued(self, but: type | tuple[type, ...] = ()) -> Declarations:
+        """The same with their present values in place of all parameters, but for some kinds."""
+        bounds = [constraint.expr for v in self.variables for constraint in v.domain]
+        parameters = leaves(*self.expressions, *bounds, kind=cp.Parameter)
+        values = {p: value_of(p) for p in parameters if not isinstance(p, but)}
+        return self.rewritten({**values, **self.parameters})
 
     def frozen(self) -> Declarations:
         """The same with numbers for all parameters, and with every domain as a requirement."""
-        bounds = [constraint.expr for v in self.variables for constraint in v.domain]
-        values = {p: value_of(p) for p in leaves(*self.expressions, *bounds, kind=cp.Parameter)}
-        fixed = self.rewritten(values)
+        fixed = self.valued()
+        values = fixed.parameters
         domains, floors = {}, {}
         for one in (*fixed.requirements, Requirement("the penalty", fixed.penalty, False)):
             matrices = [v for v in one.expression.variables() if v.ndim == 2 and v.is_symmetric()]

@@ -21,6 +21,7 @@ from ...tables.table import ColumnLike
 from ...tables.term import Term
 from ...tables.terms import Levels, Mean, Total
 from ..design.tables import TablePair
+from ..distances import DistanceLike, choose
 from ..program import Program
 
 if TYPE_CHECKING:
@@ -39,10 +40,45 @@ class Expressions:
 
     @property
     def weights(self) -> cp.Variable:
-        """The CVXPY variable of the weights. Using it sends the problem to method="cvxpy"."""
+        """The CVXPY variable of the weights. Sums over its rows stay on the fast path."""
         from .variables import Weights
 
         return self._tables.variables.setdefault(None, Weights(self._tables.train.length))
+
+    @property
+    def ratios(self) -> cp.Variable:
+        """Each weight ÷ its base weight, as `bounds` has it, in CVXPY."""
+        from .variables import Ratios
+
+        ratios = Ratios(self._tables.train.length, rescaled=False)
+        return self._tables.variables.setdefault("ratios", ratios)
+
+    def divergence(self, distance: DistanceLike = "entropy") -> cp.Expression:
+        """How far the weights are from the base weights: Σ p φ(r), as in the objective.
+
+        Args:
+            distance: "quadratic", "entropy", "logit", a `Distance`, or a function of the ratios.
+                With "entropy" and a fixed total, this is the Kullback–Leibler divergence.
+
+        Returns:
+            A convex expression.
+
+        Raises:
+            InputError: The distance is unknown or is not convex.
+
+        >>> import cvxmatch as cm
+        >>> p = cm.Matching(*cm.datasets.weather_split(), on=["origin"])
+        >>> low, high = p.subject_to(p.divergence("entropy") <= 0.1).range("temp")
+        >>> round(low, 1), round(high, 1)
+        (48.9, 64.5)
+        """
+        from .implied import distance_penalty
+
+        chosen = choose(distance, *self._program.normalisation.ratio_bounds)
+        function = distance if chosen is None else chosen.cvxpy
+        if not callable(function):
+            raise InputError("A divergence needs a distance, not None.")
+        return distance_penalty(function, self._program, everywhere=chosen is not None)
 
     def share(self, term: Term | Hashable, level: Hashable = ...) -> cp.Expression:
         """Weighted shares, matched or not.
@@ -194,13 +230,10 @@ class Expressions:
         Raises:
             InputError: The size is not a positive number.
         """
-        import cvxpy as cp
+        from .implied import ess_floor
 
-        root, shares = (
-            math.sqrt(checks.amount("size", size)),
-            self.weights / self._program.normalisation.total,
-        )
-        return (root * cp.norm2(shares) <= cp.sum(shares)).set_label(f"min_ess({size:g})")
+        total = self._program.normalisation.total
+        return ess_floor(self.weights, total, checks.amount("size", size))
 
     def _statistic(
         self, term: FittedTerm, among: FittedTerm | None = None, group_share: float | None = None

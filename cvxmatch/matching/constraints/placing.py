@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import cvxpy as cp
@@ -20,6 +20,7 @@ from ...core.convex.scaling import Scale
 from ...core.errors import InputError
 from ...tables.fitted import FittedTerm
 from ...tables.groups import Group, GroupMean
+from ...tables.partitioned import PartitionedTable
 from ...tables.table import Table
 from ...tables.term import columns_of
 from ..certificate import Judgement
@@ -29,8 +30,12 @@ from ..design.tables import TablePair
 from ..formulation import formulate
 from ..overlapping import SharedCells
 from ..program import Program
+from ..rows.blocks import RowSpecification
+from ..rows.conversion import NotSeparableError
+from ..rows.lifting import Lifting, convertible
+from ..rows.program import RowProgram
 from ..term_arrays import binding_bounds, term_arrays
-from .variables import Statistic, Weights
+from .variables import Ratios, RowConstant, Statistic, Weights, per_row
 
 
 def declared_terms(declarations: Declarations) -> list[FittedTerm]:
@@ -40,36 +45,99 @@ def declared_terms(declarations: Declarations) -> list[FittedTerm]:
 
 
 def places(program: Program, declarations: Declarations) -> dict[Any, slice | None]:
-    """The statistics that each variable stands for. Its mean must be affine in this problem too."""
+    """The statistics that each variable stands for; None for the weights."""
     design, found = program.design, dict[Any, slice | None]()
     span_of = dict(zip(design.terms, design.spans, strict=True))
     for variable in declarations.variables:
         if isinstance(variable, Weights):
-            if variable.size != design.table.length:
-                raise InputError(
-                    f"A declaration uses the weights of another table, of {variable.size:,} rows."
-                )
             found[variable] = None
         elif isinstance(variable, Statistic):
-            term, start = variable.term, span_of[variable.term].start
+            start = span_of[variable.term].start
             found[variable] = slice(start, start + variable.size)
-            if term.is_mean and not program.total_is_fixed:
-                raise InputError(
-                    f"With total='free', the mean of {term.name} is a ratio of two weighted sums, "
-                    "which is not convex. Fix the total, or write the sums with p.weights."
-                )
-            if isinstance(term.encoder, GroupMean):
-                share, _ = fixed_share(program, term.encoder.group)
-                if not math.isclose(share, variable.group_share or 0, rel_tol=1e-12):
-                    raise InputError(
-                        f"The mean of {term.name} was declared while a hard term fixed that "
-                        f"group's share at {variable.group_share:.4g}, which this problem does not."
-                    )
     return found
 
 
+def check_declared(program: Program, declarations: Declarations) -> None:
+    """Refuse another table's weights, and a mean that is not affine in this problem."""
+    for variable in declarations.variables:
+        if isinstance(variable, Weights) and variable.size != program.design.table.length:
+            raise InputError(
+                f"A declaration uses the weights of another table, of {variable.size:,} rows."
+            )
+        if not (isinstance(variable, Statistic) and (term := variable.term).is_mean):
+            continue
+        if not program.total_is_fixed:
+            raise InputError(
+                f"With total='free', the mean of {term.name} is a ratio of two weighted sums, "
+                "which is not convex. Fix the total, or write the sums with p.weights."
+            )
+        if isinstance(term.encoder, GroupMean):
+            share, _ = fixed_share(program, term.encoder.group)
+            if not math.isclose(share, variable.group_share or 0, rel_tol=1e-12):
+                raise InputError(
+                    f"The mean of {term.name} was declared while a hard term fixed that "
+                    f"group's share at {variable.group_share:.4g}, which this problem does not."
+                )
+
+
+def declare(program: Program, declarations: Declarations) -> Program:
+    """The program with declarations, at the parameters' present values.
+
+    Any on single rows are lifted if they can be. If not, they wait for `as_written`.
+    """
+    bare = replace(program, form=None, places={}, written=None, rows=None, inseparable="")
+    if program.distance and not leaves(*declarations.expressions, kind=(Weights, RowConstant)):
+        return with_form(bare, declarations) if declarations else bare
+    bare = replace(bare, written=declarations.valued(but=RowConstant))
+    assert bare.written is not None
+    design, normalisation = program.design, program.normalisation
+    try:
+        lifting = Lifting(bare.written, normalisation.total if program.hard[0] else None)
+        phi = program.distance and convertible(program.distance, design.table.length)
+        specification = RowSpecification(
+            phi, lifting.sums, lifting.bounds, normalisation, 1 / design.table.mass
+        )
+    except NotSeparableError as error:
+        return replace(bare, inseparable=str(error))
+    if design.blocks.only is None and specification.has_arrays:
+        return replace(bare, inseparable="an array with a value for each row")
+    bounds = program.lower, program.upper
+    rows = RowProgram(specification, design, len(lifting.shared), bounds, bool(program.hard[0]))
+    return with_form(replace(bare, rows=rows), lifting.small)
+
+
+def as_written(program: Program) -> Program:
+    """The program with one variable for each row, as the conic route takes it."""
+    assert program.written is not None
+    if program.form is not None and program.rows is None:
+        return program
+    weights = Weights(program.design.table.length)
+    return with_form(replace(program, rows=None), in_weights(program, program.written, weights))
+
+
+def in_weights(program: Program, declarations: Declarations, weights: Any) -> Declarations:
+    """The declarations with any ratios, masses and bounds written out."""
+    special = leaves(*declarations.expressions, kind=(Ratios, RowConstant))
+    written = declarations.rewritten(
+        {leaf: _written_out(program, leaf, weights) for leaf in special}
+    )
+    return replace(written, parameters=declarations.parameters)
+
+
+def _written_out(program: Program, leaf: Any, weights: Any) -> Any:
+    table = program.design.table
+    if isinstance(table, PartitionedTable):
+        raise table.refusal("An array with a value for each row")
+    of = partial(per_row, table, program.normalisation, 1 / table.mass)
+    if isinstance(leaf, RowConstant):
+        return np.full(table.length, of(leaf))
+    base = np.full(table.length, of(Weights(1)))
+    ratios = cp.multiply(of(leaf) / np.where(base, base, np.inf), weights)
+    return ratios if table.kept is None else ratios + of(leaf) * (base == 0)
+
+
 def with_form(program: Program, declarations: Declarations) -> Program:
-    """The program with its declarations in conic form, at the parameters' present values."""
+    """The program with some declarations in conic form, at the parameters' present values."""
     design, scales, placed = program.design, {}, places(program, declarations)
     loadings = _loadings(design, {v: s for v, s in placed.items() if s and v.term.is_mean})
     for variable, span in placed.items():
@@ -87,6 +155,10 @@ def with_form(program: Program, declarations: Declarations) -> Program:
                 1, max(program.upper - program.lower, 1)
             )
             scales[variable] = Scale(base, base, 1.0 if program.hard[0] else None, ranges)
+    if (rows := program.rows) is not None:
+        for place, one in enumerate(rows.sums):
+            placed[one.variable] = slice(design.size + place, design.size + place + 1)
+            scales[one.variable] = Scale(rows.centres[[place]], rows.units[[place]])
     return replace(program, form=ConeForm(declarations.frozen(), scales), places=placed)
 
 
@@ -106,20 +178,6 @@ def _loadings(design: Design, means: dict[Any, slice]) -> dict[Any, Floats]:
     variances, axes = np.linalg.eigh(matrix / np.outer(deviations, deviations))
     root = (axes * np.sqrt(variances.clip(0))) @ axes.T
     return dict(zip(means, (root[s] for s in spans(v.size for v in means)), strict=True))
-
-
-def distance_penalty(function: Callable[..., Any], program: Program, weights: Weights) -> Any:
-    """A distance that has only a CVXPY form: values to be averaged, or a scalar."""
-    masses, kept = program.design.rows.masses, program.design.table.keep(weights)
-    ratios = cp.multiply(1 / (program.normalisation.total * masses), kept)
-    written = function(ratios)
-    if not isinstance(written, cp.Expression) or written.shape not in ((), ratios.shape):
-        raise InputError("A distance must return a CVXPY scalar, or a value for each ratio.")
-    if not written.is_convex():
-        raise InputError("The distance is not convex by CVXPY's rules (DCP).")
-    if any(variable is not weights for variable in written.variables()):
-        raise InputError("A distance may use only the ratios. Put other variables in penalize.")
-    return masses @ written if written.shape else written
 
 
 def fixed_share(program: Program, group: Group) -> tuple[float, FittedTerm | None]:
@@ -160,6 +218,7 @@ def textbook_problem(program: Program, declarations: Declarations, weights: Weig
     problem = formulate(ratios, masses, terms, phi, binding_bounds(program))
     scaled = program.design.placement() * (program.normalisation.total * masses)
     constraints = problem.constraints
+    declarations = in_weights(program, declarations, weights)
     for variable, span in ({weights: None} | places(program, declarations)).items():
         if variable is not ratios:
             value = (
@@ -181,7 +240,11 @@ def value_at(expression: Any, judgement: Judgement, tables: TablePair, weights: 
     solved = {**judgement.values, **(program.form.declarations.parameters if program.form else {})}
     by_id = {leaf.id: value for leaf, value in solved.items()}  # A pickled copy keeps its id.
     for leaf in leaves(expression):
-        if leaf.id in by_id:
+        if isinstance(leaf, Ratios | RowConstant):
+            values[leaf] = cp.Expression.cast(
+                _written_out(program, leaf, np.asarray(weights))
+            ).value
+        elif leaf.id in by_id:
             values[leaf] = by_id[leaf.id]
         elif isinstance(leaf, Weights):
             values[leaf] = checks.vector("The weights", weights, leaf.size)

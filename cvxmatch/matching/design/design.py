@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ from ...tables.table import Table
 from ...tables.term import columns_of
 from .blocks import Block, block
 
+_R = TypeVar("_R")
+
 
 class Weighted(NamedTuple):
     """Some rows, with the weights that the user has for them.
@@ -25,12 +28,17 @@ class Weighted(NamedTuple):
     Attributes:
         block: The rows of positive base weight, or None if there are none.
         weights: One for every row, whatever its base weight.
-        kept: The positions of the block's rows among those, or None if it has them all.
+        table: The table that the block is of.
     """
 
     block: Block | None
     weights: Floats
-    kept: Integers | None
+    table: Table | None
+
+    @property
+    def kept(self) -> Integers | None:
+        """The positions of the block's rows among the weights, or None if it has them all."""
+        return np.zeros(0, int) if self.table is None else self.table.kept
 
     def sums(self) -> Any:
         """F w."""
@@ -106,18 +114,27 @@ class Design:
         """Pair anyone's weights with the rows, by position."""
         check_row_order(weights, self.table.native, "the weights", self.table.role)
         weights = checks.vector("The weights", weights, self.table.length)
-        return Blocks(Weighted(self.rows, weights, self.table.kept))
+        return Blocks(Weighted(self.rows, weights, self.table))
 
     def weigh(self, rule: Callable[..., Floats]) -> tuple[Any, Blocks[Weighted]]:
         """The weights that `rule(table, block)` gives: for the user, and paired with the rows."""
         weights = rule(self.table, self.rows)
         return weights, self.beside(weights)
 
+    def with_tables(self, function: Callable[[Table, Block], _R]) -> Blocks[_R]:
+        """What a function makes of each table in memory and its rows, one by one."""
+        return Blocks(function(self.table, self.rows))
+
+    def reading(self, columns: Sequence[str]) -> Design:
+        """A design whose tables have some more columns. One in memory has them all."""
+        return self
+
 
 class PartitionedDesign(Design):
     """A Dask table. Each partition is coded once, merged, and kept where it is."""
 
     table: PartitionedTable
+    other_columns: Sequence[str] = ()
 
     @property
     def rows(self) -> Block:
@@ -128,16 +145,29 @@ class PartitionedDesign(Design):
         return self._parts.map(self._encode).map(lambda block: block.merged, keep=True)
 
     def beside(self, weights: Any) -> Blocks[Weighted]:
-        pairs = self.table.beside(weights, columns_of(self.terms))
+        pairs = self.table.beside(weights, self._columns)
         return pairs.map(partial(_paired, self._encode))
 
     def weigh(self, rule: Callable[..., Floats]) -> tuple[Any, Blocks[Weighted]]:
         weighted = self._parts.map(partial(_weighed, self._encode, rule))
-        return self.table.each_row(rule, columns_of(self.terms)), weighted
+        return self.table.each_row(rule, self._columns), weighted
+
+    def with_tables(self, function: Callable[[Table, Block], _R]) -> Blocks[_R]:
+        return self._parts.map(partial(_with_rows, self._encode, function))
+
+    def reading(self, columns: Sequence[str]) -> Design:
+        design: PartitionedDesign = copy.copy(self)
+        design.other_columns = columns
+        return design
+
+    @property
+    def _columns(self) -> list[Any] | None:
+        columns = columns_of(self.terms)
+        return None if columns is None else [*columns, *self.other_columns]
 
     @property
     def _parts(self) -> Blocks[Table]:
-        return self.table.parts(columns_of(self.terms))
+        return self.table.parts(self._columns)
 
     @property
     def _encode(self) -> Callable[[Table], Block]:
@@ -147,12 +177,18 @@ class PartitionedDesign(Design):
 def _paired(encode: Callable[[Table], Block], pair: tuple[Table | None, Floats]) -> Weighted:
     part, weights = pair
     if part is None:
-        return Weighted(None, weights, np.zeros(0, int))
-    return Weighted(encode(part), weights, part.kept)
+        return Weighted(None, weights, None)
+    return Weighted(encode(part), weights, part)
+
+
+def _with_rows(
+    encode: Callable[[Table], Block], function: Callable[[Table, Block], _R], part: Table
+) -> _R:
+    return function(part, encode(part))
 
 
 def _weighed(
     encode: Callable[[Table], Block], rule: Callable[..., Floats], part: Table
 ) -> Weighted:
     rows = encode(part)
-    return Weighted(rows, rule(part, rows), part.kept)
+    return Weighted(rows, rule(part, rows), part)

@@ -53,7 +53,7 @@ class TablePair:
         self._unmatched: dict[Term, Sequence[FittedTerm]] = {}
         self._is_missing: dict[FittedTerm, FittedTerm] = {}
         self._coded: dict[FittedTerm, Array] = {}
-        self.variables: dict[FittedTerm | None, Any] = {}
+        self.variables: dict[FittedTerm | str | None, Any] = {}
 
     def total(self, option: object) -> float:
         """What the option `total` stands for. When it is free, what the base weights sum to."""

@@ -18,22 +18,25 @@ from ...core.methods import SolverResult
 from ...tables.reconciling import disagreement
 from ..lagrangian import Lagrangian
 from ..program import Program
+from ..relaxing import constraints_only
 from ..solving import Outcome
 from .proofs import proves
-from .remedies import Restate, disprove, remedies, softening
+from .remedies import Restate, disprove, has_dear_trials, remedies, softening
 
 _MOST_TRIED = 200
 
 
-def diagnose(
-    program: Program, outcome: Outcome, restate: Restate, control: Control
-) -> InfeasibleError:
+def diagnose(outcome: Outcome, restate: Restate, control: Control) -> InfeasibleError:
     """Cut the proof down to a small conflict, describe that, and find the ways out."""
     # The CVXPY route stays a second opinion here too.
     method = "cvxpy" if outcome.method == "cvxpy" else "auto"
-    fewest, result = _fewest_requirements(program, outcome.result, method, control)
+    program = outcome.program
+    search = control.inner(
+        BUDGET / 8 if program.on_single_rows and has_dear_trials(program) else BUDGET
+    )
+    fewest, result = _fewest_requirements(program, outcome.result, method, search)
     proof = _direction(fewest, result)
-    declared = [one.name for one in fewest.form.declarations.requirements] if fewest.form else []
+    declared = [one.name for one in fewest.requirements]
     limits = _limits(program)
     no_weights = f"No weights with {limits}" if limits else "No weights"
     if declared:
@@ -62,8 +65,8 @@ def diagnose(
                 f"{no_weights} reach the total of {program.normalisation.total:g}, which needs a "
                 f"mean of {program.normalisation.stretch:g} times the base weight."
             )
-    ways = remedies(program, terms, restate, method, control)
-    if declared and not terms:
+    ways = remedies(program, terms, fewest.requirements, restate, method, control)
+    if declared and not terms and not ways:
         cause += " Loosen a constraint, or make it a penalty."
     advice = softening(program, "To match as nearly as the data allows") if terms else []
     return InfeasibleError(cause, conflict, proof, ways, advice=advice)
@@ -75,14 +78,16 @@ def _fewest_requirements(
     """The program with as few hard terms and declared constraints as leave it infeasible."""
     lagrangian = Lagrangian.of(program, result)
     prices = np.where(program.zeroed, -1, lagrangian.prices) * program.scale
-    requirements = program.form.declarations.requirements if program.form else ()
+    requirements = program.requirements
     reliance: list[tuple[Any, Any]] = [
         (np.ptp(prices[span]) or abs(prices[span.start]), span)
         for span in program.design.spans
         if program.hard[span.start]
     ]
-    if lagrangian.plane is not None:
-        reliance += zip(lagrangian.plane.reliance, requirements, strict=True)
+    if lagrangian.plane is not None and program.form is not None:
+        names = (one.name for one in program.form.declarations.requirements)
+        leaning = dict(zip(names, lagrangian.plane.reliance, strict=True))
+        reliance += [(leaning.get(one.name, math.inf), one) for one in requirements]
     if not requirements and np.count_nonzero(prices) <= 1:
         return program, result
 
@@ -94,9 +99,8 @@ def _fewest_requirements(
         freed = replace(
             program, precision=np.where(hard, program.precision, 0), band=program.band * hard
         )
-        fewer = freed.constraints_only([one for one in requirements if one in declared])
-        proof = disprove(fewer, method, search)
-        return None if proof is None else (fewer, proof)
+        fewer = constraints_only(freed, [one for one in requirements if one in declared])
+        return disprove(fewer, method, search)
 
     ranked = [one for _, one in sorted(reliance, key=lambda pair: -pair[0])]
     return smallest_conflict(ranked, (program, result), trial, control)[1]

@@ -20,25 +20,36 @@ _MARGIN = 1e-10
 
 def proves(program: Program, result: SolverResult) -> bool:
     """Whether the multipliers that a solver offers as a direction are a proof."""
+    if program.rows is not None and program.rows.has_empty_range((program.lower, program.upper)):
+        return True
     if result.multipliers is None or not np.isfinite(result.multipliers).all():
         return False
     with np.errstate(all="ignore"):
         lagrangian = Lagrangian.of(program, result)
         if lagrangian.plane is not None and not lagrangian.plane.proved:
             return False
-        reached, tilt = lagrangian.reach()
+        if program.rows is None or result.cone_point is None:
+            reached, tilt = lagrangian.reach()
+        else:
+            least, proved = lagrangian.least_over_rows(
+                result, 2 * getattr(result, "largest", 1) + 1
+            )
+            reached, tilt = -least, not proved
     # A target far from zero was rounded by more than its spread would suggest.
     sizes = np.where(program.is_share, program.scale, 1 + abs(program.target)) * ~program.zeroed
     for term, part in program.split(sizes):
         part += 1e-5 * np.abs(term.centre / term.scale)
     size = sizes @ (abs(lagrangian.prices) + abs(lagrangian.multipliers))
     size += 100 * sum(lagrangian.plane.reliance) if lagrangian.plane else 0
+    size += float(abs(lagrangian.penalties) @ program.rows.units) if program.rows else 0
     return not tilt and bool(lagrangian.constant - reached > _MARGIN * size)
 
 
 def guesses(program: Program, *directions: Floats) -> Iterator[SolverResult]:
     """What may be proofs: one statistic that is out of reach by itself, and some directions."""
     design = program.design
+    if program.rows is not None and program.rows.has_empty_range((program.lower, program.upper)):
+        yield SolverResult(multipliers=np.zeros(design.size), infeasible=True)
     is_constant = design.base_squares == 0
     with np.errstate(invalid="ignore"):
         least, most = (

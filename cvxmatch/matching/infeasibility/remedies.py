@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,37 +17,52 @@ from ...core.errors import Advice, InputError, Remedy
 from ...core.methods import SolverResult
 from ...tables.term import columns_of
 from ..program import Program
+from ..ranges import minimise
+from ..relaxing import constraints_only
 from ..solving import solve
 from .proofs import proves
 
-# From changes to a problem's arguments, the new problem and its program.
+# From changes to a problem's arguments, the new problem and its program. "on" maps some terms to
+# their banded forms; and "requirement" is a constraint's name, with the function that changes it.
 Restate = Callable[[dict[str, Any]], tuple[Any, Program]]
 
 _SECONDS_TO_SEARCH = 8.0
+_MOST_LOOSENED = 3
 
 
-def disprove(program: Program, method: str, search: Control) -> SolverResult | None:
-    """A proof that a program of constraints alone is infeasible, if one turns up soon."""
-    outcome = solve(
-        program,
-        method,
-        search.inner(
-            tol=1e-3, max_iter=50 if method == "auto" and not program.on_single_rows else None
-        ),
-    )
-    return outcome.result if outcome.is_infeasible else None
+def disprove(program: Program, method: str, search: Control) -> tuple[Program, SolverResult] | None:
+    """A proof that some constraints cannot hold, with its program, if one turns up soon."""
+    most = 50 if method == "auto" and not program.on_single_rows else None
+    outcome = solve(program, method, search.inner(tol=1e-3, max_iter=most))
+    return (outcome.program, outcome.result) if outcome.is_infeasible else None
 
 
 def remedies(
-    program: Program, conflict: Sequence[str], restate: Restate, method: str, control: Control
+    program: Program,
+    terms: Sequence[str],
+    declared: Sequence[Any],
+    restate: Restate,
+    method: str,
+    control: Control,
 ) -> list[Remedy]:
-    """The least band and the least widening of the bounds, each only if it is seen to solve."""
-    search = _Search(program.constraints_only(), restate, method, control.inner(_SECONDS_TO_SEARCH))
-    found = [_band(search, conflict)]
-    # Each trial takes several passes over a Dask table, so there one way out will do.
-    if program.design.blocks.only or not found[0]:
-        found.append(_bounds(search, *program.normalisation.bounds))
-    return list(filter(None, found))
+    """The least change of each kind, but only if it is seen to solve.
+
+    Args:
+        terms, declared: The names of the terms, and the requirements, that are in conflict.
+    """
+    search = _Search(constraints_only(program), restate, method, control.inner(_SECONDS_TO_SEARCH))
+    own = [one for one in declared if not one.implied][-_MOST_LOOSENED:]
+    kinds = [partial(_band, search, terms), partial(_bounds, search, *program.normalisation.bounds)]
+    loosenings = [partial(_loosened, search, one) for one in reversed(own)]
+    kinds = [*loosenings, *kinds] if program.written is not None else [*kinds, *loosenings]
+    found = filter(None, (find() for find in kinds))
+    return list(itertools.islice(found, 1 if has_dear_trials(program) else None))
+
+
+def has_dear_trials(program: Program) -> bool:
+    """Whether each trial takes many passes over many rows, so that one way out will do."""
+    design = program.design
+    return design.blocks.only is None or (program.on_single_rows and len(design.table) > 100_000)
 
 
 def softening(program: Program, purpose: str) -> list[Advice]:
@@ -62,7 +78,7 @@ class _Search:
 
     def __init__(self, relaxed: Program, restate: Restate, method: str, control: Control) -> None:
         self.program, self._restate, self._method, self._control = relaxed, restate, method, control
-        self._proof: SolverResult | None = None
+        self._proof: tuple[Any, SolverResult] = None, SolverResult()
 
     def least(
         self, amounts: Sequence[float], loosen: Callable[[float], tuple[Program, dict[str, Any]]]
@@ -75,25 +91,100 @@ class _Search:
 
         def feasible(amount: float) -> bool:
             program = loosen(amount)[0]
-            if self._control.out_of_time or (self._proof and proves(program, self._proof)):
+            form, proof = self._proof
+            if self._control.out_of_time or (form is program.form and proves(program, proof)):
                 return False
-            proof = disprove(program, self._method, self._control)
-            self._proof = proof or self._proof
-            return proof is None
+            found = disprove(program, self._method, self._control)
+            if found and found[0].form is program.form:
+                self._proof = program.form, found[1]
+            return found is None
 
         if not feasible(amounts[-1]):
             return None
         first = bisect.bisect_left(amounts, True, hi=len(amounts) - 1, key=feasible)
-        for amount in (amounts[first + k] for k in (0, 1, 10, 100) if first + k < len(amounts)):
+        tries = [amounts[first + k] for k in (0, 1, 10, 100) if first + k < len(amounts)]
+        return self.first_to_solve(tries, lambda amount: loosen(amount)[1])
+
+    def first_to_solve(
+        self,
+        amounts: Sequence[float],
+        changes: Callable[[float], dict[str, Any]],
+        is_met: bool = False,
+    ) -> tuple[float, Any] | None:
+        """The same among a few amounts, each of which is tried on the problem itself.
+
+        Args:
+            is_met: Whether some certified weights meet them all, which spares a dear trial.
+        """
+        for amount in amounts:
             if self._control.out_of_time:
                 break
             try:
-                problem, program = self._restate(loosen(amount)[1])
+                problem, program = self._restate(changes(amount))
             except InputError:  # A band can free a share or a total that a mean needs fixed.
                 return None
-            if solve(program, self._method, self._control.inner()).is_solved:
+            is_known = is_met and has_dear_trials(program)
+            if is_known or solve(program, self._method, self._control.inner()).is_solved:
                 return amount, problem
         return None
+
+    def least_of(self, expression: Any, without: str) -> float | None:
+        """The least value of a convex scalar under all the constraints but one, if it is found."""
+        others = [one for one in self.program.requirements if one.name != without]
+        outcome = minimise(self.program, expression, others, self._method, self._control.inner())
+        judgement = outcome.judgement
+        return judgement.certificate.objective if judgement and outcome.is_solved else None
+
+
+def _loosened(search: _Search, requirement: Any) -> Remedy | None:
+    """The least room that a declared constraint needs."""
+    import cvxpy as cp
+
+    if requirement.floor is not None and search.program.hard[0]:
+        return _lower_floor(search, requirement)
+    miss, name = requirement.miss, requirement.name
+    least = search.least_of(cp.max(miss) if miss.size > 1 else cp.sum(miss), name)
+    if least is None or least <= 0:
+        return None
+
+    def changes(room: float) -> dict[str, Any]:
+        def change(one: Any) -> Any:
+            return replace(one, expression=one.miss - room, is_equality=False, floor=None)
+
+        return {"requirement": (name, change)}
+
+    step = 10.0 ** (math.floor(math.log10(least)) - 2)
+    rooms = [_rounded((math.floor(least / step) + k) * step) for k in (1, 2, 10)]
+    if found := search.first_to_solve(rooms, changes, is_met=True):
+        purpose, words = "To solve it with a looser constraint", f"{name!r} {found[0]:g} more room"
+        return Remedy(Advice(purpose, "room", found[0], words=words), found[1])
+    return None
+
+
+def _lower_floor(search: _Search, requirement: Any) -> Remedy | None:
+    """With the total fixed, the effective sample is largest where the sum of squares is least."""
+    import cvxpy as cp
+
+    from ...core.convex.declarations import Requirement
+    from ..constraints.implied import ess_floor
+
+    [weights], name = requirement.expression.variables(), requirement.name
+    total = search.program.normalisation.total
+    if not (squares := search.least_of(cp.sum_squares(weights / total), name)):
+        return None
+
+    def changes(size: float) -> dict[str, Any]:
+        floor = ess_floor(weights, total, size)
+        return {"requirement": (name, lambda _: Requirement.of(floor.label, floor))}
+
+    largest = 1 / squares
+    step = 10.0 ** (math.floor(math.log10(largest)) - 3)
+    sizes = [float(f"{(math.ceil(largest / step - 0.1) - k) * step:.4g}") for k in (1, 10, 100)]
+    if found := search.first_to_solve(sizes, changes, is_met=True):
+        purpose = f"The largest floor that can be met is {largest:,.7g}. To solve it"
+        advice = Advice(purpose, "min_ess", found[0], words=f"min_ess({found[0]:.10g})")
+        return Remedy(advice, found[1])
+    return None
 
 
 def _band(search: _Search, conflict: Sequence[str]) -> Remedy | None:
@@ -129,6 +220,8 @@ def _band(search: _Search, conflict: Sequence[str]) -> Remedy | None:
 
 def _bounds(search: _Search, lower: float, upper: float) -> Remedy | None:
     program = search.program
+    if any(end is not None for end in program.normalisation.row_bounds):
+        program = _with_common_bounds(program)
     # One bound is sought among round numbers. Two move apart by one factor.
     widenings: list[tuple[list[float], Callable[[float], tuple[float, float]]]] = []
     if math.isfinite(upper):
@@ -167,6 +260,15 @@ def _bounds(search: _Search, lower: float, upper: float) -> Remedy | None:
                 found[1],
             )
     return None
+
+
+def _with_common_bounds(program: Program) -> Program:
+    """The program in which every row has the widest of the rows' own bounds."""
+    from ..constraints.implied import ROW_BOUNDS
+
+    common = replace(program.normalisation, row_bounds=(None, None))
+    others = [one for one in program.requirements if one.name not in ROW_BOUNDS]
+    return constraints_only(replace(program, normalisation=common), others)
 
 
 @cache

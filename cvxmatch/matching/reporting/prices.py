@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ...core.arrays import Flags, Floats
+from ...core.methods import SolverResult
 from ..certificate import Judgement
 from ..program import Program
 from ..solvers.curvature import MOST_DENSE
@@ -35,11 +36,13 @@ def centred(program: Program, multipliers: Floats, exact: Flags) -> Floats:
     return multipliers
 
 
-def price_table(judgement: Judgement, matched: int) -> pd.DataFrame:
+def price_table(
+    judgement: Judgement, result: SolverResult, weights: Any, matched: int
+) -> pd.DataFrame:
     """See `MatchingSolution.prices`."""
     import pandas as pd
 
-    program, plane = judgement.lagrangian.program, judgement.lagrangian.plane
+    program = judgement.lagrangian.program
     prices = centred(program, judgement.lagrangian.prices, program.exact)
     prices[program.hard & ~program.active] = np.nan
     records = [
@@ -49,9 +52,35 @@ def price_table(judgement: Judgement, matched: int) -> pd.DataFrame:
             term.levels, part * program.observed.get(term, 1) / term.scale, strict=True
         )
     ]
-    requirements = program.form.declarations.requirements if program.form else ()
-    for one, duals in zip(requirements, plane.prices if plane else (), strict=True):
-        for index, price in () if one.implied else np.ndenumerate(duals):
-            records.append((one.name, index if len(index) > 1 else next(iter(index), None), price))
-    table = pd.DataFrame(records, columns=["term", "level", "price"], dtype=object)
-    return table.astype({"term": str, "price": float})
+    tables = [pd.DataFrame(records, columns=["term", "level", "price"], dtype=object)]
+    declared = _declared_prices(judgement, result, weights)
+    for one in (one for one in program.requirements if one.name in declared and not one.implied):
+        duals = declared[one.name]
+        if duals.size > one.expression.size:  # A limit on the largest entry is one on each.
+            duals = np.full(one.expression.shape, duals.sum())
+        levels = (
+            [None]
+            if not duals.ndim
+            else range(duals.size)
+            if duals.ndim == 1
+            else list(np.ndindex(duals.shape))
+        )
+        lines = {"term": one.name, "level": pd.Series(levels, dtype=object), "price": duals.ravel()}
+        tables.append(pd.DataFrame(lines, dtype=object))
+    return pd.concat(tables, ignore_index=True).astype({"term": str, "price": float})
+
+
+def _declared_prices(judgement: Judgement, result: SolverResult, weights: Any) -> dict[str, Floats]:
+    """By name. A Dask table has too many rows to list the price of a limit on each."""
+    lagrangian, found = judgement.lagrangian, {}
+    program, plane = lagrangian.program, lagrangian.plane
+    if program.form is not None and plane is not None:
+        names = (one.name for one in program.form.declarations.requirements)
+        found = dict(zip(names, plane.prices, strict=True))
+    if program.rows is not None and (block := program.rows.whole) is not None:
+        from ..rows.prices import limit_prices
+
+        table = program.design.table
+        ratios = table.keep(weights) / (program.normalisation.total * block.rows.masses)
+        found |= limit_prices(block, table, lagrangian.row_prices(result), ratios)
+    return found

@@ -17,9 +17,7 @@ from ..program import Program
 from .ascent import climb, first_point, line_search
 from .curvature import curvature_at, newton_step
 from .dual_function import DualPoint
-from .passes import MANY_ROWS
-
-_SAMPLE = 32  # A warm start is solved on one row in so many.
+from .passes import MANY_ROWS, sample_of
 
 
 def newton(
@@ -69,10 +67,13 @@ def _iterates(point: DualPoint, control: Control) -> Iterator[DualPoint]:
 def _from_a_sample(program: Program) -> Floats | None:
     """Rough multipliers from a sample of the rows, where that is cheaper than the first steps."""
     design, rows = program.design, program.design.blocks.only
-    n = design.count // _SAMPLE
-    if isinstance(program.distance, Quadratic) or rows is None or n < max(5000, 50 * rows.size):
+    if (
+        isinstance(program.distance, Quadratic)
+        or rows is None
+        or (chosen := sample_of(rows)) is None
+    ):
         return None
-    chosen = _SAMPLE * np.arange(n) + np.random.default_rng(0).integers(_SAMPLE, size=n)
+    n = len(chosen)
     sample = Design(
         design.table, design.terms, rows.subset(chosen, rows.unit * rows.n / n), merge=False
     )

@@ -14,6 +14,8 @@ from ..program import MINUS_INFINITY
 
 # The short cuts below save time on this many rows, and lose no digits up to this multiplier.
 MANY_ROWS = 20_000
+# A warm start is solved on one row in so many.
+_SAMPLE = 32
 _MODEST = 30
 
 
@@ -125,3 +127,11 @@ def make_pass(link: Link, multipliers: Floats, rows: Block) -> Pass:
         elif kind is Quadratic and abs(multipliers).max() <= _MODEST and 4 * rows.size**2 <= rows.n:
             route = _QuadraticPass
     return route(link, multipliers, rows)
+
+
+def sample_of(rows: Block) -> Integers | None:
+    """The rows on which to find a warm start, or None if there are too few for that to pay."""
+    n = rows.n // _SAMPLE
+    if n < max(4000, 50 * rows.size):
+        return None
+    return _SAMPLE * np.arange(n) + np.random.default_rng(0).integers(_SAMPLE, size=n)

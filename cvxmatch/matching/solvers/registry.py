@@ -22,6 +22,12 @@ def _reduced(program: Program, control: Control, **options: Any) -> Iterator[Sol
     return reduced(program, control, **options)
 
 
+def _by_rows(program: Program, control: Control, **options: Any) -> Iterator[SolverResult]:
+    from .by_rows.method import by_rows
+
+    return by_rows(program, control, **options)
+
+
 def _conic(program: Program, control: Control) -> Iterator[SolverResult]:
     from .conic.route import conic
 
@@ -43,7 +49,17 @@ def declarations(program: Program) -> str | None:
 def _too_many_statistics(program: Program) -> str | None:
     if program.design.size > MOST_DENSE:
         return f"{program.design.size:,} statistics (its limit is {MOST_DENSE:,})"
-    return single_rows(program)
+    return None
+
+
+def _not_on_statistics(program: Program) -> str | None:
+    return _too_many_statistics(program) or single_rows(program)
+
+
+def _not_lifted(program: Program) -> str | None:
+    if program.rows is None:
+        return program.inseparable or "a problem with nothing declared on single rows"
+    return _too_many_statistics(program)
 
 
 def _too_many_rows(program: Program) -> str | None:
@@ -57,6 +73,7 @@ def _too_many_rows(program: Program) -> str | None:
 METHODS = {
     "newton": Method(newton, ("start",), declarations),
     "jacobi": Method(jacobi, ("start", "damping"), declarations),
-    "reduced": Method(_reduced, ("start", "solver"), _too_many_statistics),
+    "reduced": Method(_reduced, ("start", "solver"), _not_on_statistics),
+    "rows": Method(_by_rows, ("start", "passes"), _not_lifted),
     "cvxpy": Method(_conic, ("solver",), _too_many_rows),
 }

@@ -1,0 +1,1 @@
+"""The method for declarations that are sums over rows."""
