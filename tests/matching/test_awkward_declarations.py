@@ -88,7 +88,7 @@ def test_a_term_may_have_the_name_of_a_built_in_constraint():
 
 def test_a_label_does_not_blame_the_term_of_that_name():
     p = cm.Matching(TRAIN, TRAIN, ["g"])
-    with pytest.raises(cm.InfeasibleError, match="Loosen a constraint"):
+    with pytest.raises(cm.InfeasibleError, match="looser constraint"):
         p.subject_to((p.mean("x") <= -1).set_label("g")).solve()
 
 

@@ -198,10 +198,11 @@ def test_a_floor_that_is_too_high_gets_the_largest():
     p = matching(distance="entropy", base_weights="base")
     with pytest.raises(cm.InfeasibleError, match=f"can be met is {largest:.2f}"[:-1]) as caught:
         p.subject_to(p.min_ess(399)).solve()
-    floor = caught.value.remedy.advice.value
+    remedy = caught.value.remedies[-1]
+    floor = remedy.advice.value
     assert 0.999 * largest < floor < largest
     assert p.subject_to(p.min_ess(floor)).solve().ess == pytest.approx(floor)
-    assert caught.value.remedy.problem.solve().ess == pytest.approx(floor)
+    assert remedy.problem.solve().ess == pytest.approx(floor)
 
 
 @pytest.mark.parametrize(

@@ -54,9 +54,10 @@ def remedies(
     own = [one for one in declared if not one.implied][-_MOST_LOOSENED:]
     kinds = [partial(_band, search, terms), partial(_bounds, search, *program.normalisation.bounds)]
     loosenings = [partial(_loosened, search, one) for one in reversed(own)]
-    kinds = [*loosenings, *kinds] if program.written is not None else [*kinds, *loosenings]
-    found = filter(None, (find() for find in kinds))
-    return list(itertools.islice(found, 1 if has_dear_trials(program) else None))
+    if has_dear_trials(program):  # A loosening takes one solve, and the others take many.
+        found = (find() for find in [*loosenings, *kinds])
+        return list(itertools.islice(filter(None, found), 1))
+    return list(filter(None, (find() for find in [*kinds, *loosenings])))
 
 
 def has_dear_trials(program: Program) -> bool:

@@ -25,8 +25,8 @@ from .functions import RowFunction
 from .variables import SharedNumber
 
 UNCHANGING = (Promote, cp.broadcast_to, cp.reshape, cp.conj, cp.transpose, Wrap)
-INDEXING: tuple[Any, ...] = (index, special_index)
-ARITHMETIC: tuple[Any, ...] = (
+INDEXING = (index, special_index)
+ARITHMETIC = (
     AddExpression,
     NegExpression,
     cp.multiply,
