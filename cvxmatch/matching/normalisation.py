@@ -55,10 +55,18 @@ class Normalisation:
         """The bounds on ratios."""
         return self.bounds[0] / self.stretch, self.bounds[1] / self.stretch
 
+    @property
+    def common_bounds(self) -> tuple[float, float]:
+        """The user's bounds, less any that differ by row."""
+        lower, upper = self.row_bounds
+        return self.bounds[0] if lower is None else -math.inf, self.bounds[
+            1
+        ] if upper is None else math.inf
+
     def weights(self, ratios: Floats, table: Table) -> Floats:
         """A weight for each row, from a ratio for each of positive base weight."""
         if self.stretch != 1:  # Rounding must not take a weight past its bound.
-            ratios = (ratios * self.stretch).clip(*self.bounds)
+            ratios = (ratios * self.stretch).clip(*self.common_bounds)
         for side, limit in enumerate((np.maximum, np.minimum)):
             if self.row_bounds[side] is not None:
                 ratios = limit(ratios, self.row_bound(side, table))

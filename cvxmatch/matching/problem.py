@@ -256,7 +256,9 @@ class Matching(Expressions):
                 raise InputError(
                     f"start must be the solution of a Matching, not {type(start).__name__}."
                 )
-            options["start"] = start.rule.start_for(program)
+            # A sweep may hold a solution that "auto" left to the conic route, which has no rule.
+            if start.method != "cvxpy" or program.rows is None:
+                options["start"] = start.rule.start_for(program)
         if isinstance(target := self._tables.target, Table):
             check_overlap(program, len(target))
         outcome = solving.solve(program, method, control, damping=damping, **options)
@@ -286,7 +288,8 @@ class Matching(Expressions):
     ) -> Range:
         """The least and the greatest value that the hard terms, bounds and constraints allow.
 
-        The distance, the soft terms and the penalties play no part. Each end is certified.
+        Soft terms and penalties play no part, and the distance only by its domain. Rows that lack a
+        value keep the share that they have in `solve`. Each end is certified.
 
         Args:
             quantity: A column's name, a value for each row or a term, which stand for their
@@ -348,7 +351,8 @@ class Matching(Expressions):
         """The textbook form.
 
         Returns:
-            The problem in CVXPY, with labelled constraints. Solving it fills `weights.value`.
+            The problem in CVXPY, with labelled constraints. Solving it fills `weights.value`, and
+            `ratios.value` if `ratios` has been used by then.
 
         Raises:
             InputError: The table is too large for a variable for each row, or is a Dask table.
@@ -358,7 +362,9 @@ class Matching(Expressions):
         if obstacle := METHODS["cvxpy"].obstacle(self._program):
             raise InputError(f"The CVXPY form cannot handle {obstacle}.")
         program = self._settled() if self._program.observed else self._program
-        return textbook_problem(program, self._in_full(), self.weights)
+        return textbook_problem(
+            program, self._in_full(), self.weights, self._tables.variables.get("ratios")
+        )
 
     def arrays(self) -> Arrays:
         """The problem's data, for people who write their own solver.
@@ -454,7 +460,7 @@ class Matching(Expressions):
         declarations = dataclasses.replace(declarations, requirements=requirements)
         if not self._has_own_distance:
             return declarations
-        penalty = distance_penalty(self._options["distance"], self._program)
+        penalty = distance_penalty(self._options["distance"], self._tables.train)
         return declarations.penalize([penalty.set_label("the distance")])
 
     def _declaring(self, declarations: Declarations) -> Matching:

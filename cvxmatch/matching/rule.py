@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -53,6 +53,10 @@ class WeightRule:
             ratios = partial(_by_link, program.link, multipliers)
         else:
             prices = result.prices  # type: ignore[attr-defined]
+            # A new row's own bounds may be wider than any training row's.
+            domain = program.distance.domain if program.distance else (-np.inf, np.inf)
+            bounds = np.divide(program.normalisation.common_bounds, program.normalisation.stretch)
+            prices = replace(prices, bounds=tuple(bounds.clip(*domain)))
             multipliers, penalties = prices.multipliers, prices.penalties[:-1]
             ratios = partial(_by_rows, program.rows.portable(), prices)
         terms = program.design.terms

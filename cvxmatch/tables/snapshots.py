@@ -26,6 +26,8 @@ def snapshot(given: Any) -> Any:
         return dict(given) if is_flat else {key: snapshot(one) for key, one in given.items()}
     if isinstance(given, list | Iterator):
         return [snapshot(one) if isinstance(one, _CONTAINERS) else one for one in given]
+    if type(given) is tuple:
+        return tuple(map(snapshot, given))
     if libraries.is_polars_dataframe(given) or libraries.is_polars_series(given):
         return given.clone()
     return given.copy() if libraries.is_dask_dataframe(given) else given

@@ -281,3 +281,95 @@ def test_sabotage_is_refused(name, fault, monkeypatch):
         problem.solve("rows", passes=100)
     if fault == "ratios":
         assert cm.verify(problem.replace(), right.weights).lower_bound <= right.objective + 1e-7
+
+
+def hellinger(r):
+    return 2 - 2 * cp.sqrt(r)
+
+
+@pytest.mark.parametrize("least", [0, 1e-20])
+def test_a_weight_at_a_steep_edge_excuses_nothing(least):
+    p = cm.Matching([["x"]] * 3 + [["y"]] * 3, {0: {"x": 0.5, "y": 0.5}}, distance=hellinger)
+    weights = [least, 0.5, 2.5, 1, 1, 1]
+    assert not p.certify(weights).optimal
+    assert not p.replace(distance=lambda r: -cp.log(r)).certify(weights).optimal
+    assert not p.subject_to(p.divergence(hellinger) <= 0.01).certify(weights).feasible
+
+
+def test_an_infinite_value_is_not_certified():
+    p = cm.Matching([["x"]] * 3 + [["y"]] * 3, {0: {"x": 1, "y": 0}})
+    q = p.replace(target={0: {"x": 1, "y": 1}}, base_weights=[0, 1, 1, 1, 1, 1])
+    logs = cp.mean(cp.log(q.weights))
+    for problem in (
+        p.replace(distance=lambda r: -cp.log(r)),
+        q.penalize(-logs),
+        q.subject_to(logs >= -200),
+    ):
+        with pytest.raises(cm.CvxmatchError):
+            problem.solve("rows")
+
+
+@pytest.mark.parametrize("method", ["rows", "cvxpy"])
+@pytest.mark.parametrize("total", [None, "free"])
+def test_a_cap_that_is_a_multiple_of_the_mean(method, total):
+    train, margins = table(1500)
+    p = cm.Matching(train, margins, base_weights=100 * train["base"], total=total)
+    if (method, total) == ("rows", "free"):
+        method = "auto"
+    capped = p.subject_to(p.weights <= 1.7 * cp.mean(p.weights)).solve(method)
+    plain = p.subject_to(p.weights <= 170 * train["base"].mean()).solve()
+    assert capped.objective == pytest.approx(plain.objective, rel=1e-5)
+
+
+def test_the_largest_change_as_a_penalty():
+    p = matching()
+    p = p.penalize(cp.norm_inf(p.ratios - 1))
+    assert p.solve("rows").objective == pytest.approx(p.solve("cvxpy").objective, rel=1e-6)
+
+
+def test_bounds_are_copied_and_new_rows_have_their_own():
+    caps = TRAIN["cap"].to_numpy().copy()
+    p = matching(bounds=(0, caps))
+    caps /= 2
+    assert_allclose(p.solve().weights, matching(bounds=(0, "cap")).solve().weights)
+    p = matching(bounds=(0, "cap"), distance="entropy")
+    solution = p.penalize(-p.mean("loss")).solve()
+    assert solution.weigh(TRAIN[:1].assign(loss=50.0, cap=40.0)) == pytest.approx(40)
+
+
+def test_a_divergence_follows_the_base_weights():
+    p = matching(base_weights=TRAIN["base"] * (TRAIN.index % 3 > 0))
+    q, spread = p.replace(base_weights="base"), p.divergence(lambda r: cp.square(r - 1) / 2)
+    assert q.solve().value(spread) == pytest.approx(q.solve().objective)
+    gapped = TRAIN.assign(base=TRAIN["base"] * (TRAIN.index % 3 > 0))
+    solution = cm.match(gapped, MARGINS, base_weights="base", distance=hellinger)
+    assert_allclose(solution.weigh(gapped), solution.weights, atol=1e-7)
+
+
+def test_a_start_from_the_conic_route_is_a_cold_one():
+    p = PROBLEMS["top k"](matching(), 400)
+    assert_allclose(p.solve(start=p.solve("cvxpy")).weights, p.solve().weights)
+
+
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        lambda w: np.ones(200) @ cp.reshape(w, (200, 2), order="C") <= [190, 220],
+        lambda w: cp.reshape(w, (400, 1), order="C") @ np.array([2.0]) <= 3,
+        lambda w: cp.sum(w[np.zeros(400, bool)]) + cp.sum_squares(w[5:5]) + w[0] <= 0.2,
+        lambda w: w[:] - w / 2 <= 0.75,
+    ],
+)
+def test_odd_shapes(constraint):
+    p, w = matching(), cp.Variable(400, nonneg=True)
+    plain = cp.Problem(cp.Minimize(cp.sum_squares(w - 1) / 800), [F @ w == NU, constraint(w)])
+    assert p.subject_to(constraint(p.weights)).solve().objective == pytest.approx(
+        plain.solve("CLARABEL"), rel=1e-5
+    )
+
+
+def test_the_textbook_form_knows_the_ratios():
+    p = matching(base_weights="base")
+    cap, textbook = p.ratios <= 1.5, p.to_cvxpy()
+    cp.Problem(textbook.objective, [*textbook.constraints, cap]).solve("CLARABEL")
+    assert_allclose(p.weights.value, p.subject_to(cap).solve().weights, atol=1e-4)

@@ -72,13 +72,13 @@ class Expressions:
         >>> round(low, 1), round(high, 1)
         (48.9, 64.5)
         """
-        from .implied import distance_penalty
+        from .implied import divergence
 
         chosen = choose(distance, *self._program.normalisation.ratio_bounds)
         function = distance if chosen is None else chosen.cvxpy
         if not callable(function):
             raise InputError("A divergence needs a distance, not None.")
-        return distance_penalty(function, self._program, everywhere=chosen is not None)
+        return divergence(function, self._tables.train.length)
 
     def share(self, term: Term | Hashable, level: Hashable = ...) -> cp.Expression:
         """Weighted shares, matched or not.

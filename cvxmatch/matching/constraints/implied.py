@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,23 +11,27 @@ import cvxpy as cp
 
 from ...core.convex.declarations import Requirement
 from ...core.errors import InputError
+from ...tables.table import Table
 from ..program import Program
 from .variables import Ratios, RowConstant
 
 ROW_BOUNDS = ("the lower bound of each row", "the upper bound of each row")
 
 
-def distance_penalty(
-    function: Callable[..., Any], program: Program, everywhere: bool = False
-) -> Any:
-    """A distance's CVXPY form: values to be averaged, or a scalar.
+def distance_penalty(function: Callable[..., Any], table: Table) -> Any:
+    """A distance as a penalty. Rows of base weight zero must not count in it."""
+    if table.kept is not None:
+        with contextlib.suppress(ValueError):  # It may hold an array for the other rows alone.
+            if getattr(function(Ratios(table.length, rescaled=True)), "shape", ()):
+                return divergence(function, table.length)
+    return divergence(function, table.length, table.keep)
 
-    Args:
-        everywhere: Whether it may be given the rows of base weight zero too, which have no mass.
-    """
-    table = program.design.table
-    keep = (lambda vector: vector) if everywhere else table.keep
-    everyone = Ratios(table.length, rescaled=True)
+
+def divergence(
+    function: Callable[..., Any], length: int, keep: Callable[[Any], Any] = lambda vector: vector
+) -> Any:
+    """Σ p φ(r) over some rows, if a function gives a value for each; or else its own scalar."""
+    everyone = Ratios(length, rescaled=True)
     ratios = keep(everyone)
     written = function(ratios)
     if not isinstance(written, cp.Expression) or written.shape not in ((), ratios.shape):
@@ -35,7 +40,7 @@ def distance_penalty(
         raise InputError("The distance is not convex by CVXPY's rules (DCP).")
     if any(variable is not everyone for variable in written.variables()):
         raise InputError("A distance may use only the ratios. Put other variables in penalize.")
-    return keep(RowConstant(table.length)) @ written if written.shape else written
+    return keep(RowConstant(length)) @ written if written.shape else written
 
 
 def ess_floor(weights: Any, total: float, size: float) -> cp.Constraint:

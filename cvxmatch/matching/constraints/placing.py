@@ -35,6 +35,7 @@ from ..rows.conversion import NotSeparableError
 from ..rows.lifting import Lifting, convertible
 from ..rows.program import RowProgram
 from ..term_arrays import binding_bounds, term_arrays
+from .totals import with_sums_named, with_total
 from .variables import Ratios, RowConstant, Statistic, Weights, per_row
 
 
@@ -88,11 +89,12 @@ def declare(program: Program, declarations: Declarations) -> Program:
     bare = replace(program, form=None, places={}, written=None, rows=None, inseparable="")
     if program.distance and not leaves(*declarations.expressions, kind=(Weights, RowConstant)):
         return with_form(bare, declarations) if declarations else bare
-    bare = replace(bare, written=declarations.valued(but=RowConstant))
-    assert bare.written is not None
     design, normalisation = program.design, program.normalisation
+    written = declarations.valued(but=RowConstant)
+    written = with_total(written, normalisation.total if program.hard[0] else None)
+    bare = replace(bare, written=written)
     try:
-        lifting = Lifting(bare.written, normalisation.total if program.hard[0] else None)
+        lifting = Lifting(written)
         phi = program.distance and convertible(program.distance, design.table.length)
         specification = RowSpecification(
             phi, lifting.sums, lifting.bounds, normalisation, 1 / design.table.mass
@@ -112,7 +114,8 @@ def as_written(program: Program) -> Program:
     if program.form is not None and program.rows is None:
         return program
     weights = Weights(program.design.table.length)
-    return with_form(replace(program, rows=None), in_weights(program, program.written, weights))
+    written = in_weights(program, program.written, weights)
+    return with_form(replace(program, rows=None), with_sums_named(written))
 
 
 def in_weights(program: Program, declarations: Declarations, weights: Any) -> Declarations:
@@ -206,7 +209,9 @@ def fixed_share(program: Program, group: Group) -> tuple[float, FittedTerm | Non
     return 0.0, None
 
 
-def textbook_problem(program: Program, declarations: Declarations, weights: Weights) -> cp.Problem:
+def textbook_problem(
+    program: Program, declarations: Declarations, weights: Weights, users_ratios: Any
+) -> cp.Problem:
     """The problem in the user's own variables and units, with labelled constraints."""
     rows, table = program.design.rows, program.design.table
     F, masses = rows.matrix(), rows.masses
@@ -227,6 +232,9 @@ def textbook_problem(program: Program, declarations: Declarations, weights: Weig
             constraints.append(
                 (variable == value).set_label(f"the definition of {variable.name()}")
             )
+    if users_ratios is not None:
+        definition = users_ratios == _written_out(program, users_ratios, weights)
+        constraints.append(definition.set_label("the definition of p.ratios"))
     stated = declarations.rewritten({})
     constraints += [requirement.constraint() for requirement in stated.requirements]
     return cp.Problem(cp.Minimize(problem.objective.expr + stated.penalty), constraints)

@@ -179,5 +179,8 @@ def _limits(program: Program) -> str:
     lower, upper = (
         bound * program.normalisation.stretch for bound in (program.lower, program.upper)
     )
-    named = [("a lower", lower), ("an upper", upper)]
+    sides = zip(
+        ("a lower", "an upper"), (lower, upper), program.normalisation.row_bounds, strict=True
+    )
+    named = [(side, bound) for side, bound, by_row in sides if by_row is None]
     return listing(f"{side} bound of {bound:g}" for side, bound in named if math.isfinite(bound))

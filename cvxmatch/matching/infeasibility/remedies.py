@@ -141,8 +141,8 @@ def _loosened(search: _Search, requirement: Any) -> Remedy | None:
     """The least room that a declared constraint needs."""
     import cvxpy as cp
 
-    if requirement.floor is not None and search.program.hard[0]:
-        return _lower_floor(search, requirement)
+    if requirement.floor is not None:
+        return _lower_floor(search, requirement) if search.program.hard[0] else None
     miss, name = requirement.miss, requirement.name
     least = search.least_of(cp.max(miss) if miss.size > 1 else cp.sum(miss), name)
     if least is None or least <= 0:
@@ -220,9 +220,9 @@ def _band(search: _Search, conflict: Sequence[str]) -> Remedy | None:
 
 
 def _bounds(search: _Search, lower: float, upper: float) -> Remedy | None:
-    program = search.program
+    program, purpose = search.program, "To solve it with wider bounds"
     if any(end is not None for end in program.normalisation.row_bounds):
-        program = _with_common_bounds(program)
+        program, purpose = _with_common_bounds(program), f"{purpose}, the same for every row"
     # One bound is sought among round numbers. Two move apart by one factor.
     widenings: list[tuple[list[float], Callable[[float], tuple[float, float]]]] = []
     if math.isfinite(upper):
@@ -255,9 +255,7 @@ def _bounds(search: _Search, lower: float, upper: float) -> Remedy | None:
             bounds = loosen(widen, found[0])[1]["bounds"]
             words = ", ".join("None" if bound is None else f"{bound:g}" for bound in bounds)
             return Remedy(
-                Advice(
-                    "To solve it with wider bounds", "bounds", bounds, words=f"bounds=({words})"
-                ),
+                Advice(purpose, "bounds", bounds, words=f"bounds=({words})"),
                 found[1],
             )
     return None

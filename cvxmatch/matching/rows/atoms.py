@@ -17,7 +17,7 @@ from scipy.special import expit
 # One float for all the rows, or an array with one for each.
 PerRow: TypeAlias = Any
 
-# Arguments at the edge of a domain are moved this far inside, where slopes are finite.
+# At the edge of a domain, slopes are taken this far inside, where they are finite.
 _INSIDE = 1e-300
 
 
@@ -54,9 +54,10 @@ def _power(p: float, x: PerRow) -> tuple[Any, ...]:
     """As in CVXPY, a power is of a positive number unless its exponent is 2, 4, 8, …."""
     if p > 1 and np.log2(p).is_integer():
         return x**p, p * x ** (p - 1), p * (p - 1) * x ** (p - 2)
-    x = np.maximum(x, _INSIDE)
-    slope = p * x ** (p - 1)
-    return x * slope / p, slope, (p - 1) * slope / x
+    inside = np.maximum(x, _INSIDE)
+    slope = p * inside ** (p - 1)
+    value = inside * slope / p
+    return value if p > 0 else np.where(x > 0, value, np.inf), slope, (p - 1) * slope / inside
 
 
 def _huber(corner: float, x: PerRow) -> tuple[Any, ...]:
@@ -71,8 +72,8 @@ def _entropy(x: PerRow) -> tuple[Any, ...]:
 
 
 def _log(shift: float, x: PerRow) -> tuple[Any, ...]:
-    x = np.maximum(x + shift, _INSIDE)
-    return np.log(x), 1 / x, -1 / (x * x)
+    slope = 1 / np.maximum(x + shift, _INSIDE)
+    return np.log(np.maximum(x + shift, 0)), slope, -slope * slope
 
 
 def _exp(x: PerRow) -> tuple[Any, ...]:
@@ -91,9 +92,12 @@ def _logistic(x: PerRow) -> tuple[Any, ...]:
 
 def _relative_entropy(linear: float, x: PerRow, y: PerRow) -> tuple[Any, ...]:
     """x log(x / y) + linear · (y − x)."""
+    is_infinite = (y <= 0) & (x > 0)
     x, y = np.maximum(x, _INSIDE), np.maximum(y, _INSIDE)
     log, ratio = np.log(x) - np.log(y), x / y
-    return x * log + linear * (y - x), log + 1 - linear, linear - ratio, 1 / x, -1 / y, ratio / y
+    value = x * log + linear * (y - x)
+    value = np.where(is_infinite, np.inf, value) if np.any(is_infinite) else value
+    return value, log + 1 - linear, linear - ratio, 1 / x, -1 / y, ratio / y
 
 
 def _perspective(p: float, x: PerRow, y: PerRow) -> tuple[Any, ...]:

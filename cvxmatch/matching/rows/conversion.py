@@ -105,8 +105,12 @@ def _indexed(node: Any, leaves: Leaves) -> Entries:
     whole = convert(node.args[0], leaves)
     places = np.ravel(node.numeric([np.arange(node.args[0].size).reshape(node.args[0].shape)]))
     places = places.astype(np.intp)
-    if whole.has_rows and np.bincount(places).max() > 1:
+    if whole.has_rows and np.bincount(places, minlength=1).max() > 1:
         raise NotSeparableError("takes a row more than once")
+    if not places.size:
+        raise NotSeparableError("selects no rows")
+    if np.array_equal(places, np.arange(node.args[0].size)):
+        return whole
     rows = places if whole.rows is None else whole.rows[places]
     return Entries(whole.function.at(places), rows if whole.has_rows else None, whole.has_rows)
 

@@ -55,6 +55,7 @@ class RowSum:
         argument: With such a τ, the expression whose entries τ is compared with.
         count: How many entries it is about the sum of.
         norm: If given, the summand is τ |argument / τ|^norm / norm in place of the above.
+        is_positive: Whether its τ need never be below zero, since the entries never are.
         radius: For a norm that is only held under a number, that number, at which τ is fixed.
     """
 
@@ -64,8 +65,14 @@ class RowSum:
     argument: Any = None
     norm: float | None = None
     count: float = 1.0
+    is_positive: bool = False
     radius: float | None = None
     variable: RowStatistic = field(default_factory=RowStatistic)
+
+    @property
+    def is_link(self) -> bool:
+        """Whether it is only a τ, which stands for a variable of the small problem."""
+        return self.summand is None and self.argument is None
 
     @property
     def is_affine(self) -> bool:
@@ -85,12 +92,12 @@ class Lifting:
         NotSeparableError: Some declaration is not a sum over rows. The message names it.
     """
 
-    def __init__(self, written: Declarations, total: float | None) -> None:
-        """Take the weights' total, if it is fixed."""
+    def __init__(self, written: Declarations) -> None:
         self.sums: list[RowSum] = []
         self.bounds: list[Requirement] = []
         self.shared: list[SharedNumber] = []
-        self._total, self._requirements, self._linked = total, list[Requirement](), dict[Any, Any]()
+        self._requirements: list[Requirement] = []
+        self._linked: dict[Any, Any] = {}
         self._name = ""
         try:
             for one in written.requirements:
@@ -115,28 +122,17 @@ class Lifting:
             self.bounds.append(one)
 
     def _require(self, one: Requirement) -> None:
-        expression, entries = one.expression, _each_entry(one.expression)
+        expression = one.expression
+        entries = expression if _is_elementwise(expression) else _each_entry(expression)
         if entries is not None and self._is_bound(entries):
-            self._add_bounds(replace(one, expression=entries))
+            self.note_domain(entries)
+            self.bounds.append(replace(one, expression=entries))
             return
-        if not _is_elementwise(expression):
-            lifted = self._lift(expression, inside=False)
-            self._fix_radius(lifted)
-        elif self._add_bounds(one):
-            return
-        elif expression.size == 1 or one.is_equality:
-            lifted = self._lift(expression, inside=False)
-        else:
-            lifted = self._lift(cp.max(expression), inside=False)
+        if entries is expression and expression.size > 1 and not one.is_equality:
+            expression = cp.max(expression)
+        lifted = self._lift(expression, inside=False)
+        self._fix_radius(lifted)
         self._requirements.append(replace(one, expression=lifted))
-
-    def _add_bounds(self, one: Requirement) -> bool:
-        """Record a requirement as bounds, if each entry involves only its own row's weight."""
-        if not self._is_bound(one.expression):
-            return False
-        self.note_domain(one.expression)
-        self.bounds.append(one)
-        return True
 
     def _is_bound(self, expression: Any) -> bool:
         if not all(isinstance(variable, Weights) for variable in expression.variables()):
@@ -186,7 +182,10 @@ class Lifting:
         if isinstance(node, cp.min):
             return -self._largest(-vector, 1.0, inside)
         if isinstance(node, cp.log_sum_exp):
-            return self._least(vector, lambda e, tau: (cp.exp(e - tau), tau - 1), node, inside)
+            tau, argument = self._new_shared(), self._with_shared(vector)
+            return self._add(
+                RowSum(cp.exp(argument - tau), tau - 1, tau.place, argument), node, inside
+            )
         raise NotSeparableError(f"uses {type(node).__name__}, which is not a sum over rows")
 
     def _product(self, node: Any, inside: bool) -> Any:
@@ -194,21 +193,19 @@ class Lifting:
         factor, vector = (left, right) if left.is_constant() else (right.T, left)
         if not (_is_elementwise(vector) and vector.size > 1):
             return None
+        if vector.ndim > 1:
+            raise NotSeparableError("makes a matrix of the weights")
         if factor.ndim == 1:
             return self._sum(cp.multiply(factor, vector), inside)
         if node.size > min(_MOST_SUMS, vector.size / 2):
             raise NotSeparableError(f"makes {node.size:,} sums of the weights")
-        lines = dense(evaluate(factor, {}))
-        return cp.hstack([self._sum(cp.multiply(line, vector), inside) for line in lines])
+        matrix = dense(evaluate(factor, {}))
+        return cp.hstack([self._sum(cp.multiply(one, vector), inside) for one in matrix])
 
     def _sum(self, summand: Any, inside: bool) -> Any:
         if not summand.is_convex():
             return -self._sum(-summand, inside)
         summand = self._with_shared(summand)
-        function, rows, _ = _probe(summand)
-        is_total = all(type(leaf) is Weights for leaf in leaves(summand)) and summand.is_affine()
-        if self._total and is_total and rows is None and function.is_uniform:
-            return cp.Constant(function.slope * self._total + function.constant * summand.size)
         return self._add(RowSum(summand), summand, inside)
 
     def _largest(self, entries: Any, count: float, inside: bool) -> Any:
@@ -222,27 +219,21 @@ class Lifting:
                 self._largest(sum(rest[1:], rest[0]), count, inside) + count * shift, entries
             )
         count = min(count, entries.size)
-        return self._least(
-            entries, lambda e, tau: (cp.pos(e - tau), count * tau), entries, inside, count
+        tau, argument = self._new_shared(), self._with_shared(entries)
+        one = RowSum(
+            cp.pos(argument - tau),
+            count * tau,
+            tau.place,
+            argument,
+            count=count,
+            is_positive=entries.is_nonneg(),
         )
+        return self._add(one, entries, inside)
 
     def _norm(self, entries: Any, power: float, inside: bool) -> Any:
         tau, argument = self._new_shared(), self._with_shared(entries)
-        one = RowSum(None, (1 - 1 / power) * tau, tau.place, argument, power)
+        one = RowSum(None, (1 - 1 / power) * tau, tau.place, argument, power, is_positive=True)
         return self._add(one, cp.abs(entries), inside)
-
-    def _least(
-        self,
-        entries: Any,
-        form: Callable[[Any, Any], tuple[Any, Any]],
-        like: Any,
-        inside: bool,
-        count: float = 1.0,
-    ) -> Any:
-        tau, argument = self._new_shared(), self._with_shared(entries)
-        return self._add(
-            RowSum(*form(argument, tau), tau.place, argument, count=count), like, inside
-        )
 
     def _add(self, one: RowSum, like: Any, inside: bool) -> Any:
         """Record a row statistic. Inside an atom it keeps its sign, which CVXPY's rules use."""
@@ -318,7 +309,7 @@ def _is_elementwise(node: Any) -> bool:
 
 
 def _each_entry(node: Any) -> Any:
-    """For a max(e) + b with constant a and b, the vector a e + b; and otherwise None."""
+    """From a · max(e) + b with constant a and b, the vector a e + b. So too min and norm_inf."""
     if node.size != 1:
         return None
     if isinstance(node, cp.max | cp.min | cp.norm_inf) and _is_elementwise(node.args[0]):

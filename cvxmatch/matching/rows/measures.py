@@ -79,9 +79,12 @@ def _sums(shared: Floats, pair: _Pair) -> tuple[Floats, Floats, list[tuple[str, 
                 misses.append((limit.requirement.name, max(float(over.max()), 0.0)))
     # A hair outside an atom's domain is judged above, and must not make its value infinite.
     inside = ratios.clip(*block.domain)
-    moves = np.maximum(abs(inside), 1)
-    slopes = (f.jet(inside, shared, with_value=False).slope * moves for f in block.functions)
-    sizes = [block.rows.total(np.minimum(abs(slope), 1e150)) for slope in slopes]
+    moves, sizes = np.maximum(abs(inside), 1), []
+    for function in block.functions:
+        value, slope, _ = function.jet(inside, shared)
+        # At the edge of a domain the slope is huge, but a real move changes little.
+        change = 10 * abs(function.jet(inside + moves / 10, shared, dr=0.0).value - value)
+        sizes.append(block.rows.total(np.fmin(abs(slope) * moves, 2 * change).clip(max=1e150)))
     return totals(block, block.functions, inside, shared), np.array(sizes), misses
 
 

@@ -110,7 +110,7 @@ class RowProgram:
     @property
     def linked(self) -> list[int]:
         """The shared numbers that stand for variables of the small problem."""
-        return [one.outside.place for one in self.sums if one.summand is None and not one.norm]
+        return [one.outside.place for one in self.sums if one.is_link]
 
     @property
     def used(self) -> list[int]:
@@ -130,13 +130,13 @@ class RowProgram:
 
     @property
     def is_positive(self) -> list[bool]:
-        """Whether each τ must be above zero, as that of a norm must."""
-        norms = {one.least_over for one in self.specification.sums if one.norm}
-        return [k in norms for k in range(len(self.shared))]
+        """Whether each τ is kept above zero, as that of a norm must be."""
+        positive = {one.least_over for one in self.sums if one.is_positive}
+        return [k in positive for k in range(len(self.shared))]
 
     @property
     def floors(self) -> Floats:
-        """The least that each τ may be. That of a norm stops short of the corner at zero."""
+        """The least that each τ may be. One above zero stops short of the corner at zero."""
         return np.where(self.is_positive, 1e-9 * self.shared_units, -np.inf)
 
     def units_at(self, shared: Floats) -> Floats:
@@ -179,7 +179,7 @@ class RowProgram:
                 origin._replace(slope=-abs(origin.slope)),
             )
             shared[k] = start + step * search(partial(probe, step), origin, is_done, gap=gap).x
-        return shared
+        return np.maximum(shared, self.floors)
 
     def _find_sizes(self, bounds: tuple[float, float]) -> None:
         """Sizes are taken at the base weights."""
@@ -193,7 +193,7 @@ class RowProgram:
             size, change = self._main.reduce(partial(_sizes, place, one, bounds, self.shared))
             if one.norm:
                 size, change = size ** (1 / one.norm), change ** (1 / one.norm)
-            elif one.summand is None:
+            elif one.is_link:
                 change = self.shared_units[one.outside.place]
             self.units[place] = change or abs(size) or 1.0
             if (k := one.least_over) is not None and one.norm:
@@ -207,6 +207,8 @@ class RowProgram:
                 self.shared = self.least_over(pairs, self.shared, place, 1e-3 * self.units[place])
             centre = one.radius or self.value(pairs, self.shared, place)
             self.centres[place] = centre if abs(centre) < 1e100 else 0.0
+            if k is not None and one.is_positive:
+                self.shared[k] = max(self.shared[k], self.shared_units[k] / 4)
 
 
 def _total(place: int, shared: Floats, pair: tuple[RowBlock, Floats]) -> float:

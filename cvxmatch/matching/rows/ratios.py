@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -53,28 +53,27 @@ def level_set(f: RowFunction, bounds: tuple[PerRow, PerRow], length: int) -> tup
     zeros, none = np.zeros(length), np.zeros(0)
     lower, upper = np.maximum(bounds[0], -_FAR), np.minimum(bounds[1], _FAR)
     lowest = best_ratios(f, none, zeros, (lower, upper), 1.0)[0]
-    start = best_ratios(_Integral(f * -1.0), none, zeros, (lower, lowest), 1.0)[0]
-    stop = best_ratios(_Integral(f), none, zeros, (lowest, upper), 1.0)[0]
+    start = best_ratios(_Integral(derivative=f * -1.0), none, zeros, (lower, lowest), 1.0)[0]
+    stop = best_ratios(_Integral(derivative=f), none, zeros, (lowest, upper), 1.0)[0]
     is_empty = f.jet(lowest, none).value > 1e-12 * abs(f.constant)
     start = np.where(f.jet(lower, none).value <= 0, -np.inf, start)
     stop = np.where(f.jet(upper, none).value <= 0, np.inf, stop)
     return start, np.where(is_empty, -np.inf, stop)
 
 
+@dataclass(frozen=True)
 class _Integral(RowFunction):
     """The function whose slope is another. Its least is where the other, if rising, is zero."""
 
     is_piecewise_quadratic, is_uniform = False, False
 
-    def __init__(self, slope: RowFunction) -> None:
-        super().__init__()
-        vars(self)["_slope"] = slope
+    derivative: RowFunction = field(default_factory=RowFunction)
 
     def jet(self, r: PerRow, tau: Floats, *_: Any, **__: Any) -> Jet:
-        return Jet(0.0, *vars(self)["_slope"].jet(r, tau)[:2])
+        return Jet(0.0, *self.derivative.jet(r, tau)[:2])
 
     def at(self, rows: slice | Integers) -> RowFunction:
-        return _Integral(vars(self)["_slope"].at(rows))
+        return _Integral(derivative=self.derivative.at(rows))
 
 
 @dataclass(frozen=True)

@@ -61,6 +61,8 @@ def search(
             continue
         else:
             left = latest
+        if not left.slope < right.slope:
+            break
         crossing = _crossing(left, right)
         lowest = left.value + left.slope * (crossing - left.x)
         if min(left.value, right.value) - lowest <= gap:
