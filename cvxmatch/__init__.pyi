@@ -29,9 +29,12 @@ from .learning.verdict import Verdict as Verdict
 from .matching.distances import Distance as Distance
 from .matching.one_call import match as match
 from .matching.problem import Matching as Matching
+from .matching.selecting.selection import Selection as Selection
 from .matching.solution import MatchingSolution as MatchingSolution
 from .tables.derived import Components as Components
 from .tables.derived import Expectations as Expectations
+from .tables.kernel import Kernel as Kernel
+from .tables.moments import Moments as Moments
 from .tables.term import Term as Term
 from .tables.terms import Bins as Bins
 from .tables.terms import Cross as Cross

@@ -43,6 +43,8 @@ Report = Annotated[
     Path | None, option("FILE", "Write a page with plots, such as report.html.", dir_okay=False)
 ]
 
+WeightColumn = Annotated[str, option("NAME", "The name of the column that -o adds.")]
+
 Method = Annotated[str, _solving("NAME", "auto, newton, jacobi or cvxpy.")]
 Solver = Annotated[str | None, _solving("NAME", "CVXPY's solver: CLARABEL, ECOS or SCS.")]
 Tol = Annotated[float, _solving("T", "The certificate's tolerance.")]
@@ -104,6 +106,9 @@ class MatchOptions(ColumnOptions):
     )
     components: Annotated[
         str | None, _what("K:A,B", "Match K principal components, as in 2:temp,dewp,humid.")
+    ] = None
+    kernel: Annotated[
+        str | None, _what("A,B", "Match the joint distribution by a kernel; or energy:A,B.")
     ] = None
     levels: Annotated[Texts, _what("A,B", "Match each distinct value, with no bins.")] = None
     bins: Annotated[int, _what("N", "Bins for numbers and dates with more than N values.")] = 10

@@ -109,9 +109,10 @@ def _to_margins(
     columns: ColumnRoles,
     reader: Reader,
 ) -> cm.Matching:
-    if stated.target_weights is not None or columns.components or stated.spacing:
+    if stated.target_weights is not None or columns.components or columns.kernel or stated.spacing:
         raise InputError(
-            "--target-weights, --components and --spacing need a target of rows, not margins."
+            "--target-weights, --components, --kernel and --spacing need a target of rows, not "
+            "margins."
         )
     if columns.chosen():  # A published table may have variables that the training table lacks.
         margins = [margin for margin in margins if all(map(train.named, margin.columns))]

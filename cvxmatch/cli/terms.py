@@ -11,6 +11,7 @@ from ..core.errors import InputError
 from ..files.cells import RawColumn
 from ..files.columns import Reader
 from ..files.table import RawTable
+from ..tables.landmarks import KERNELS
 from ..tables.term import Term
 from .options import MatchOptions, names, number
 
@@ -29,6 +30,7 @@ class ColumnRoles:
     means: Sequence[str]
     crosses: Sequence[Sequence[str]]
     components: cm.Components | None
+    kernel: cm.Kernel | None
     cuts: Mapping[str, Term]
     spacing: str | None
     bands: Mapping[str | None, float]
@@ -56,6 +58,7 @@ class ColumnRoles:
             train.titles(names(stated.mean)),
             crosses,
             _components(stated, train),
+            _kernel(stated, train),
             {str(cut.key): cut for cut in cuts},
             spacings.get(None) and checks.choice("spacing", spacings[None], ("quantile", "equal")),
             {name: number("--within", text) for name, text in bands.items()},
@@ -67,7 +70,8 @@ class ColumnRoles:
 
     def chosen(self) -> list[str]:
         """The columns that are named as things to match."""
-        return list(dict.fromkeys([*self.on, *self._crossed(), *self.measures()]))
+        in_kernel = map(str, self.kernel.reads() if self.kernel else ())
+        return list(dict.fromkeys([*self.on, *self._crossed(), *self.measures(), *in_kernel]))
 
     def matched(self) -> list[str]:
         """Every column that a term reads. To say how a column is cut is to match it."""
@@ -97,7 +101,8 @@ class ColumnRoles:
         ]
         if self.components:
             terms.append(self.components)
-        return list(map(self._banded, terms)) if self.bands else terms
+        terms = list(map(self._banded, terms)) if self.bands else terms
+        return [*terms, self.kernel] if self.kernel else terms
 
     def _crossed(self) -> list[str]:
         return [name for cross in self.crosses for name in cross]
@@ -110,7 +115,13 @@ class ColumnRoles:
 def named_columns(stated: MatchOptions) -> list[str]:
     """The training columns that the options name, as the user spelt them."""
     components = (stated.components or "").partition(":")[2]
-    lists = [stated.on, stated.mean, stated.cross, stated.levels, [components]]
+    lists = [
+        stated.on,
+        stated.mean,
+        stated.cross,
+        stated.levels,
+        [components, _kernel_parts(stated)[1]],
+    ]
     cut = [text.rpartition("=")[0] for text in [*(stated.edges or ()), *(stated.spacing or ())]]
     return [*(name for listed in lists for name in names(listed)), *filter(None, cut)]
 
@@ -136,3 +147,18 @@ def _components(stated: MatchOptions, train: RawTable) -> cm.Components | None:
     if not (count.isdecimal() and names([listed])):
         raise InputError("--components takes a count and columns, as in --components 2:a,b,c.")
     return cm.Components(int(count), train.titles(names([listed])), stated.bins)
+
+
+def _kernel(stated: MatchOptions, train: RawTable) -> cm.Kernel | None:
+    if stated.kernel is None:
+        return None
+    form, listed = _kernel_parts(stated)
+    if not names([listed]):
+        raise InputError("--kernel takes columns, as in --kernel a,b or --kernel energy:a,b.")
+    return cm.Kernel(train.titles(names([listed])), form)
+
+
+def _kernel_parts(stated: MatchOptions) -> tuple[str, str]:
+    """The kernel's name, and the list of its columns."""
+    form, colon, listed = (stated.kernel or "").partition(":")
+    return (form, listed) if colon and form in KERNELS else ("gaussian", stated.kernel or "")

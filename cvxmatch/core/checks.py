@@ -43,6 +43,15 @@ def amount(name: str, value: object, *, zero: bool = False, infinite: bool = Fal
     return number
 
 
+def generator(random_state: Any) -> np.random.Generator:
+    """Random numbers from a seed, a generator of either kind, or None."""
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    elif not isinstance(random_state, np.random.Generator | None):
+        count("random_state", random_state, least=0)
+    return np.random.default_rng(random_state)
+
+
 def floats(name: str, values: Any) -> Floats:
     """An array of floats, in which a masked value is missing."""
     try:

@@ -81,13 +81,9 @@ class Task:
         random_state: Any,
         n_jobs: int | None,
     ) -> None:
-        if isinstance(random_state, np.random.RandomState):
-            random_state = random_state.randint(2**31)
-        elif not isinstance(random_state, np.random.Generator | None):
-            checks.count("random_state", random_state, least=0)
         if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
             raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
-        self.seed = int(np.random.default_rng(random_state).integers(2**31))
+        self.seed = int(checks.generator(random_state).integers(2**31))
         self.learner, self.X, self.n_jobs = Learner(learner, self.seed), X, n_jobs
         check_row_order(y, X, "y", "X")
         labels, X_test = _labels(y, length(X)), with_columns(X_test, column_names(X), "X_test")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,9 @@ from ..display.showing import Charts, Shown
 from ..matching.problem import Matching
 from ..matching.solution import MatchingSolution
 from ..tables.column import ORDERED
+from ..tables.kernel import Kernel
 from ..tables.pairing import column_names, with_columns
+from ..tables.term import columns_of
 from .encoding import as_table
 from .gain import choose, unit_mean
 from .judges import GainMethod
@@ -32,6 +34,17 @@ On: TypeAlias = Hashable | Sequence[Hashable]
 
 STRENGTHS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
 BINS = (3, 5, 10)
+KERNEL_STRENGTHS = (10.0, 100.0, 1000.0)
+_KERNEL_RANK = 128
+
+
+class Candidate(NamedTuple):
+    """One way to weight. Its kind is "margins" or "kernel", and a kernel has no bins."""
+
+    kind: str
+    strength: float
+    bins: int | None
+    solution: MatchingSolution
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,12 +53,13 @@ class Tuning(Shown):
 
     Attributes:
         weights: The chosen weights, of mean 1; all 1 if no candidate is expected to help.
-        strength: The strength that gave them, or None.
-        bins: The number of bins that gave them, or None.
-        solution: Their `MatchingSolution`, or None.
+        kind: What gave them: "margins", "kernel" or "none".
+        strength, bins: For margins, the options of `match` that give them again; otherwise None.
+        solution: Their `MatchingSolution`, or None. Its `problem` always gives them again.
         verdict: The verdict on the best candidate that does weight.
-        table: Each candidate's `strength`, `bins`, `ess`, `gain` and `standard_error`, and whether
-            it is `chosen`. The first row, of strength 0, is not weighting.
+        table: Each candidate's `strength`, `bins`, `ess`, `gain` and `standard_error`, whether it
+            is `chosen`, and its `kind`. The first row, of strength 0, is not weighting.
+        best: The solution of the best candidate that does weight, whatever the verdict.
     """
 
     weights: Floats
@@ -54,6 +68,8 @@ class Tuning(Shown):
     solution: MatchingSolution | None
     verdict: Verdict
     table: pd.DataFrame
+    kind: str
+    best: MatchingSolution
 
     @property
     def helps(self) -> bool:
@@ -88,13 +104,23 @@ class Tuning(Shown):
         """As many of the best candidates as can be shown, their labels, and a note on the rest."""
         ranked = self.table.sort_values(["chosen", "gain"], ascending=False)
         table = ranked.head(MOST_ROWS).sort_index()
-        pairs = zip(table["bins"], table["strength"], strict=True)
-        labels = [f"{bins} bins, strength {s:g}" if s else "no weighting" for bins, s in pairs]
+        labels = list(map(_label, table["kind"], table["bins"], table["strength"]))
         return table, labels, left_out(len(ranked) - len(table), "candidate", "the best")
 
     def __repr__(self) -> str:
-        best = f"strength {self.strength:g} with {self.bins} bins" if self.helps else "no weighting"
+        strength = self.table["strength"][self.table["chosen"]].item()
+        best = {
+            "margins": f"strength {strength:g} with {self.bins} bins",
+            "kernel": f"a kernel at strength {strength:g}",
+            "none": "no weighting",
+        }[self.kind]
         return f"The best of {len(self.table)} candidates is {best}.\n{self.verdict!r}"
+
+
+def _label(kind: str, bins: int, strength: float) -> str:
+    if kind == "none":
+        return "no weighting"
+    return f"{'kernel' if kind == 'kernel' else f'{bins} bins'}, strength {strength:g}"
 
 
 def tune(
@@ -107,12 +133,13 @@ def tune(
     problem: Matching | None = None,
     strengths: Sequence[float] = STRENGTHS,
     bins: Sequence[int] = BINS,
+    kernel_strengths: Sequence[float] | None = None,
     method: str | GainMethod = "auto",
     random_state: RandomState = None,
     n_jobs: int | None = None,
     task: TaskKind | None = None,
 ) -> Tuning:
-    """Pick the strength and the number of bins with the most estimated gain, or no weighting.
+    """Pick the margins or the kernel weights with the most estimated gain, or no weighting.
 
     All candidates share one surrogate, and infeasible ones are left out.
 
@@ -127,6 +154,8 @@ def tune(
             for another distance or bounds. Its strength and bins are what is varied.
         strengths: The strengths to try. Infinity is hard matching.
         bins: The numbers of bins to try.
+        kernel_strengths: The strengths at which to try a `Kernel` of the same columns. The default
+            is 10, 100 and 1,000; or none, if you choose the strengths or the bins.
         method: How the gain is estimated, as for `should_weight`.
         random_state: A seed or a generator, for the folds, the surrogate and an unseeded learner.
         n_jobs: How many fits to run at once, as in scikit-learn.
@@ -156,23 +185,39 @@ def tune(
     bins = [checks.count("bins", count) for count in bins]
     if not strengths or not bins:
         raise InputError("tune needs at least one strength and one number of bins.")
-    candidates = list(_candidates(problem or default_problem(X, X_test, on), strengths, bins))
-    weights = [unit_mean(solution.weights, length(X)) for _, _, solution in candidates]
-    # The finest and hardest candidate is the nearest to the test rows, so all are scored under it.
-    judge = chosen.judge(Task(estimator, X, y, X_test, task, random_state, n_jobs), weights[-1])
+    if kernel_strengths is None:
+        kernel_strengths = (
+            KERNEL_STRENGTHS if (tuple(strengths), tuple(bins)) == (STRENGTHS, BINS) else ()
+        )
+    kernel_strengths = [checks.amount("A kernel's strength", one) for one in kernel_strengths]
+    margins = list(_candidates(problem or default_problem(X, X_test, on), strengths, bins))
+    candidates = [*margins, *_kernel_candidates(margins[-1].solution, kernel_strengths)]
+    weights = [unit_mean(one.solution.weights, length(X)) for one in candidates]
+    # The finest and hardest margins are the nearest to the test rows, so all are scored under them.
+    nearest = weights[len(margins) - 1]
+    judge = chosen.judge(Task(estimator, X, y, X_test, task, random_state, n_jobs), nearest)
     verdicts = track(map(judge, weights), "Tuning", len(weights))
 
     best = max(range(len(verdicts)), key=lambda k: (verdicts[k].helps, verdicts[k].gain))
     helps = verdicts[best].helps
-    rows: list[tuple[Any, ...]] = [(0.0, None, float(length(X)), 0.0, 0.0, not helps)]
-    for k, (strength, count, solution) in enumerate(candidates):
+    rows: list[tuple[Any, ...]] = [(0.0, None, float(length(X)), 0.0, 0.0, not helps, "none")]
+    for k, (kind, strength, count, solution) in enumerate(candidates):
         gain, noise = verdicts[k].gain, verdicts[k].standard_error
-        rows.append((strength, count, solution.ess, gain, noise, helps and k == best))
-    columns = ["strength", "bins", "ess", "gain", "standard_error", "chosen"]
+        rows.append((strength, count, solution.ess, gain, noise, helps and k == best, kind))
+    columns = ["strength", "bins", "ess", "gain", "standard_error", "chosen", "kind"]
     table = pd.DataFrame(rows, columns=columns).astype({"bins": "Int64"})
-    if not helps:
-        return Tuning(np.ones(length(X)), None, None, None, verdicts[best], table)
-    return Tuning(weights[best], *candidates[best], verdicts[best], table)
+    kind, strength, count, solution = candidates[best]
+    is_margins = helps and kind == "margins"
+    return Tuning(
+        weights=weights[best] if helps else np.ones(length(X)),
+        strength=strength if is_margins else None,
+        bins=count if is_margins else None,
+        solution=solution if helps else None,
+        verdict=verdicts[best],
+        table=table,
+        kind=kind if helps else "none",
+        best=solution,
+    )
 
 
 def default_problem(X: Any, X_test: Any, on: Any) -> Matching:
@@ -214,7 +259,7 @@ def matchable(X: Any) -> list[Any]:
 
 def _candidates(
     problem: Matching, strengths: Sequence[float], bins: Sequence[int]
-) -> Iterator[tuple[float, int, MatchingSolution]]:
+) -> Iterator[Candidate]:
     """Coarse to fine and soft to hard, each solve starting from the last.
 
     Infeasible ones are left out, unless that is all of them.
@@ -233,6 +278,23 @@ def _candidates(
                     break
                 seen.append(levels)
             start = None if solution.method == "cvxpy" else solution
-            yield float(strength), count, solution
+            yield Candidate("margins", float(strength), count, solution)
     if refusal is not None and not seen:
         raise refusal
+
+
+def _kernel_candidates(
+    margins: MatchingSolution, strengths: Sequence[float]
+) -> Iterator[Candidate]:
+    """A kernel of the columns that some margins match, if their problem allows one."""
+    columns = columns_of(term.fitted for term in margins.terms if term.is_matched)
+    if not (columns and strengths):
+        return
+    try:
+        problem = margins.problem.replace(
+            on=[Kernel(list(dict.fromkeys(columns)), rank=_KERNEL_RANK)]
+        )
+    except InputError:  # Such as for a target of margins, or for a column of thousands of labels.
+        return
+    for strength in sorted(strengths):
+        yield Candidate("kernel", strength, None, problem.replace(strength=strength).solve())

@@ -27,7 +27,8 @@ from . import distances, solving
 from .certificate import Judgement
 from .constraints.expressions import Expressions
 from .design.tables import TablePair
-from .distances import DistanceLike, Logit
+from .discrepancy import discrepancies, with_exact_gap
+from .distances import DistanceLike, Logit, Quadratic
 from .infeasibility.conflicts import diagnose
 from .infeasibility.overlap import check_overlap
 from .normalisation import Normalisation
@@ -36,7 +37,10 @@ from .overlapping import shared_cells
 from .posing import pose
 from .program import Program
 from .ranges import Range, minimise
+from .relaxing import restated
 from .route import Route
+from .selecting.search import check_selectable
+from .selecting.selection import Selection, select
 from .solution import MatchingSolution
 from .solvers.registry import METHODS
 
@@ -146,8 +150,12 @@ class Matching(Expressions):
         checks.no_other(changes, self._options, "Matching")
         problem: Matching = copy.copy(self)
         problem._options = self._options | snapshot(changes)
-        has_totals = any(isinstance(fitted.term, Total) for fitted in self._matched)
-        if changes.keys() & {*DATA_OPTIONS, *(["total"] if has_totals else [])}:
+        needed = set(DATA_OPTIONS)
+        if any(isinstance(fitted.term, Total) for fitted in self._matched):
+            needed.add("total")
+        if any(fitted.term.follows_strength for fitted in self._matched):
+            needed.add("strength")
+        if changes.keys() & needed:
             problem._read()
         return problem._pose()
 
@@ -263,12 +271,14 @@ class Matching(Expressions):
             check_overlap(program, len(target))
         outcome = solving.solve(program, method, control, damping=damping, **options)
         judgement = self._accepted(outcome, control)
+        kernels = discrepancies(self._tables, program, outcome.weights)
         return MatchingSolution(
             problem=self,
             weights=outcome.weights,
             method=outcome.method,
             solver=outcome.result.solver,
-            certificate=judgement.certificate,
+            certificate=with_exact_gap(judgement, list(kernels.values())),
+            _kernels=kernels,
             control=control,
             _tables=self._tables,
             _judgement=judgement,
@@ -331,6 +341,34 @@ class Matching(Expressions):
             *(end.reshape(expression.shape) if expression.shape else end.item() for end in ends)
         )
 
+    def select(self, k: int, random_state: int | np.random.Generator | None = None) -> Selection:
+        """Choose k distinct rows whose plain shares, means and distribution best match the target.
+
+        Each level of a hard term is brought within one row of its target, if that is found
+        possible. A band counts as its centre, and base weights make a row likelier to be chosen.
+
+        Args:
+            k: How many rows.
+            random_state: A seed or a generator. The same seed gives the same rows.
+
+        Returns:
+            The `rows`, their `balance()` and `mismatch`, and a `bound` on that of any choice.
+
+        Raises:
+            InputError: There are too few rows; or the problem has declarations, or bounds that the
+                choice would break; or the table is a Dask table.
+
+        >>> import cvxmatch as cm
+        >>> problem = cm.Matching(*cm.datasets.weather_split(), on=["temp", "origin"])
+        >>> balance = problem.select(100, random_state=0).balance()
+        >>> bool((100 * abs(balance["weighted"] - balance["target"]) <= 1).all())
+        True
+        """
+        declared = self._declarations.names if self._declarations else []
+        check_selectable(self._program, checks.count("k", k), declared)
+        program = restated(self._program, Quadratic(), ())
+        return select(settle(program, Control()), self._tables, self._strengths, k, random_state)
+
     def certify(self, candidate: ArrayLike | MatchingSolution, tol: float = TOL) -> Certificate:
         """Judge weights, whoever made them.
 
@@ -384,19 +422,22 @@ class Matching(Expressions):
             b=design.table.spread(design.rows.masses * program.normalisation.total),
         )
 
+    @property
+    def _strength(self) -> float:
+        strength = math.inf if self._options["strength"] is None else self._options["strength"]
+        return checks.amount("strength", strength, zero=True, infinite=True)
+
     def _read(self) -> None:
         options = {name: self._options[name] for name in DATA_OPTIONS}
         on = options.pop("on")
-        self._tables = TablePair(**options)
+        self._tables = TablePair(**options, strength=self._strength)
         self._design = self._tables.match(on, self._options["total"])
         self._matched = self._design.terms
 
     def _pose(self) -> Matching:
         """Make the program, with a design that has every statistic that it needs."""
-        strength, distance, bounds, total = (self._options[name] for name in OTHER_OPTIONS)
-        strength = math.inf if strength is None else strength
-        strength = checks.amount("strength", strength, zero=True, infinite=True)
-        self._strengths = [term.strength(strength) for term in self._matched]
+        distance, bounds, total = (self._options[name] for name in ("distance", "bounds", "total"))
+        self._strengths = [one.term.strength_in(self._strength) for one in self._matched]
         normalisation = Normalisation.of(self._tables.train, self._tables.total(total), bounds)
         chosen = distances.choose(distance, *normalisation.ratio_bounds)
         if isinstance(chosen, Logit) and any(one is not None for one in normalisation.row_bounds):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -20,11 +20,12 @@ from ..display import text
 from ..display.convergence import convergence
 from ..display.page import Element, Heading
 from ..display.showing import Charts, Reported
-from ..tables.fitted import IsMissing
+from ..tables.fitted import FittedTerm, IsMissing
 from ..tables.partitioned import open_table
 from ..tables.table import ColumnLike, Table, TableLike, check_kinds
 from .certificate import Judgement
 from .design.tables import TablePair
+from .discrepancy import Discrepancy, Mmd
 from .estimate import Estimate, check_covered, estimate
 from .overlapping import SharedCells
 from .program import Program
@@ -68,6 +69,7 @@ class MatchingSolution(Reported):
     _declarations: Declarations | None
     _has_own_distance: bool
     _total_is_chosen: bool
+    _kernels: Mapping[FittedTerm, Discrepancy]
 
     _TITLE = "Matching report"
 
@@ -99,7 +101,13 @@ class MatchingSolution(Reported):
                 sums = train[span], program.target[span], weighted[span]
                 observed = program.observed.get(term, 1.0)
                 balances.append(
-                    TermBalance.of(term, *sums, strength=next(strengths), observed=observed)
+                    TermBalance.of(
+                        term,
+                        *sums,
+                        strength=next(strengths),
+                        observed=observed,
+                        kernel=self._kernels.get(term),
+                    )
                 )
         return balances
 
@@ -135,6 +143,28 @@ class MatchingSolution(Reported):
             the share of those that do not.
         """
         return balance_table(self.terms)
+
+    def mmd(self, name: str | None = None) -> Mmd:
+        """The maximum mean discrepancy from the target, under a `Kernel` that was matched.
+
+        It is exact for two tables of up to 25,000 rows together. For larger ones it is measured on
+        fresh landmarks, which understate it a little.
+
+        Args:
+            name: The term's name. The default is the first kernel.
+
+        Returns:
+            Its value `before` weighting, and `after`.
+
+        Raises:
+            InputError: There is no such kernel.
+        """
+        for kernel in self._kernels.values():
+            if name in (None, kernel.term.name):
+                return kernel.mmd
+        raise InputError(
+            f"This problem matches no Kernel{'' if name is None else f' named {name!r}'}."
+        )
 
     def prices(self) -> pd.DataFrame:
         """What each target and constraint costs.

@@ -68,11 +68,10 @@ class Components(Term):
         return self.columns or ()
 
     def fit(self, context: Context) -> Sequence[Term]:
-        train, target = context.train, context.target
-        if target is None:
-            raise InputError("Components need a target table: margins cannot be given for them.")
-        shared = set(target.names) - {train.weight_column, target.weight_column}
-        previews = (train.preview(name) for name in train.names if name in shared)
+        train, _ = context.train, context.target_for("Components")
+        previews = (
+            train.preview(name) for name in ([] if self.columns else context.shared_columns())
+        )
         columns = self.columns or [
             c.name for c in previews if c.kind == "numbers" and not c.categorical
         ]

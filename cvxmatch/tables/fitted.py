@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from .missing import Gaps, find_gaps, is_missing, without_missing
 from .table import Table
 from .tallies import Moments, Tally, summarise
 from .term import Measured, Term
-from .terms import ScaledMean
+from .terms import ManyColumns, ScaledMean
+from .wide import WideValues
 
 _NO_GAPS = Gaps()
 
@@ -86,6 +87,10 @@ class FittedTerm:
                 wanted = wanted * theirs.mass / self.encoder.total
         elif target is not None:
             wanted = target.means(self.term, len(centre))
+        if self.encoder.is_standardised:
+            spread = np.minimum(_trimmed_spread(train.sample, wanted) / scale, 1)
+        else:
+            centre, scale, spread = np.zeros(len(centre)), *np.ones((2, len(centre)))
         return replace(
             self,
             levels=train.levels,
@@ -93,7 +98,7 @@ class FittedTerm:
             is_mean=True,
             centre=centre,
             scale=scale,
-            spread=np.minimum(_trimmed_spread(train.sample, wanted) / scale, 1),
+            spread=spread,
             gaps=Gaps(train.missing_share, their_gap, bool(train.missing or their_gap)),
         )
 
@@ -145,10 +150,7 @@ class FittedTerm:
         """The same for any rows; and which of them are ignored for lack of a value, if any is."""
         data = self.encoder.encode(table)
         if isinstance(data, Measured):
-            values = np.ascontiguousarray(((data.values.T - self.centre) / self.scale).T)
-            if data.missing is not None:
-                values[:, data.missing] = 0
-            return values, data.missing
+            return self.standardised(data), data.missing
         ignored = np.zeros(len(data.levels), bool)
         if self.gaps.ignored:
             ignored = np.array([is_missing(level) for level in data.levels])
@@ -163,6 +165,15 @@ class FittedTerm:
         missing = ignored.take(data.codes) if ignored.any() else ignored
         return self.codes(data), missing if missing.any() else None
 
+    def standardised(self, data: Measured) -> Any:
+        """The values that the encoder has measured, with zero where they are missing."""
+        if isinstance(data.values, WideValues):
+            return replace(data.values, centre=self.centre, scale=self.scale).compact()
+        values = np.ascontiguousarray(((data.values.T - self.centre) / self.scale).T)
+        if data.missing is not None:
+            values[:, data.missing] = 0
+        return values
+
     def codes(self, data: Coded) -> Array:
         """The positions in `levels` of rows that the encoder has coded."""
         if self.is_conditional:
@@ -173,12 +184,6 @@ class FittedTerm:
         """The columns that it needs, or None if it may need any."""
         return self.encoder.reads()
 
-    def strength(self, default: float) -> float:
-        """Its strength in a problem that has a default. A band is hard."""
-        if self.term.within is not None:
-            return math.inf
-        return default if self.term.strength is None else self.term.strength
-
     def in_units(self, statistics: Floats) -> Floats:
         """Undo the standardising."""
         return self.centre + self.scale * statistics
@@ -188,6 +193,8 @@ class FittedTerm:
         level = self.levels[index]
         if self.is_mean and level == "total":
             return f"the total of {self.name}"
+        if isinstance(self.term.key, ManyColumns):
+            return f"the mean of {level}"
         if self.is_mean:
             return f"the mean of {self.name}" + (f" {level}" if level != "mean" else "")
         return f"{self.name} = {spelt(level)}"

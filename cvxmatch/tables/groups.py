@@ -66,7 +66,8 @@ class GroupMean(Term):
     def encode(self, table: Table) -> Measured:
         data = self.value.encode(table)
         assert isinstance(data, Measured)
-        return Measured((data.values - self.origin) * self.group.members(table), data.levels)
+        values = np.asarray(data.values) - self.origin
+        return Measured(values * self.group.members(table), data.levels)
 
     def reads(self) -> Sequence[Hashable] | None:
         own = self.value.reads()

@@ -18,7 +18,7 @@ from .rounding import Sizes, check_sums, common_count, leeway
 from .table import Table
 from .tallies import Tally
 from .term import Term
-from .terms import Bins, Cross, Levels, Mean, Total
+from .terms import Bins, Cross, Levels, ManyColumns, Mean, Total
 
 
 class Margins:
@@ -109,12 +109,20 @@ class Margins:
         if self._terms and term.bare in self._terms:
             return self._terms[term.bare]
         named = term.name is not None and term.name in self._margins
+        if isinstance(term.key, ManyColumns) and not named:
+            means = [self._margins.get(name) for name in term.key]
+            return np.array(means) if all(isinstance(mean, float) for mean in means) else None
         return self._margins.get(term.name if named else term.key)
 
     def _find(self, term: Term) -> Any:
         if (margin := self._get(term)) is None:
-            hint = suggestion(term.key, self._margins)
-            raise InputError(f"The target has no margin for {term.key!r}. {hint}")
+            key = term.key
+            if isinstance(key, ManyColumns):
+                key = next(k for k in key if not isinstance(self._margins.get(k), float))
+            what = "margin" if key is term.key else "mean"
+            raise InputError(
+                f"The target has no {what} for {key!r}. {suggestion(key, self._margins)}"
+            )
         return margin
 
 
@@ -138,10 +146,14 @@ def _by_bin(term: Term, bins: Sequence[Level], sizes: list[float]) -> dict[Level
 
 
 def _tidy(key: Hashable, margin: Any) -> dict[Level, float] | list[float] | Floats | float:
-    if isinstance(key, Expectations):
-        means = checks.floats("The targets of Expectations", margin)
-        if not np.isfinite(means).all():
-            raise InputError(f"The targets of Expectations must be finite, not {margin!r}.")
+    if isinstance(key, Expectations) or (
+        isinstance(key, Mean) and isinstance(key.key, ManyColumns)
+    ):
+        what = f"The targets of {type(key).__name__}"
+        if hasattr(margin, "items") and isinstance(key, Mean):  # Columns go by name.
+            margin = [margin.get(name, math.nan) for name in key.reads()]
+        if not np.isfinite(means := checks.floats(what, margin)).all():
+            raise InputError(f"{what} must be finite, not {margin!r:.200}.")
         return means
     if hasattr(margin, "items"):
         plain = margin if type(margin) is dict else dict(margin.items())

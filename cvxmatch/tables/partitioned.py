@@ -11,7 +11,7 @@ import narwhals as nw
 import numpy as np
 
 from ..core import checks
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Integers, spans
 from ..core.blocks import DaskBlocks, add_each
 from ..core.errors import InputError, suggestion
 from .column import Column
@@ -65,6 +65,30 @@ class PartitionedTable(Table):
         if self.parts(names).reduce(lambda part: part.has_repeats(names), operator.or_):
             return True
         return len(self.native[list(names)].drop_duplicates()) < self.length
+
+    def is_plain(self, name: Hashable) -> bool:
+        return False
+
+    def sample(
+        self,
+        describe: Callable[[Table, Integers], Floats],
+        names: Sequence[Hashable],
+        count: int,
+        seed: int,
+    ) -> Floats:
+        """The same rows as in memory, however they are partitioned."""
+        import dask
+
+        parts, drawn = self.parts(names).parts, self._draw(count, seed)
+        lengths = dask.compute(*(dask.delayed(lambda part: len(part or ()))(one) for one in parts))
+        order = np.argsort(drawn)
+        groups = np.split(drawn[order], np.searchsorted(drawn[order], np.cumsum(lengths)[:-1]))
+        jobs = [
+            dask.delayed(describe)(part, rows - span.start)
+            for part, rows, span in zip(parts, groups, spans(lengths), strict=True)
+            if len(rows)
+        ]
+        return np.vstack(dask.compute(*jobs))[np.argsort(order)]
 
     def parts(self, names: Sequence[Hashable] | None) -> DaskBlocks[Table]:
         parts: DaskBlocks[Any] = DaskBlocks(self._frames(names)).map(self._open)

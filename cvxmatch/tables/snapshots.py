@@ -19,7 +19,10 @@ def snapshot(given: Any) -> Any:
     if libraries.is_pandas_dataframe(given) or libraries.is_pandas_series(given):
         return given.copy(deep=not _copies_on_write())
     if isinstance(given, np.ndarray):
-        return given.copy(order="F")  # Columns are read one at a time.
+        # Columns are read one at a time, unless there are very many.
+        return given.copy(order="K" if given.ndim == 2 and given.shape[1] > 64 else "F")
+    if is_sparse(given):
+        return given.copy()
     if isinstance(given, Mapping):
         # A margin may have very many levels, whose sizes need no copying.
         is_flat = _NUMBERS.issuperset(map(type, given.values()))
@@ -31,6 +34,11 @@ def snapshot(given: Any) -> Any:
     if libraries.is_polars_dataframe(given) or libraries.is_polars_series(given):
         return given.clone()
     return given.copy() if libraries.is_dask_dataframe(given) else given
+
+
+def is_sparse(given: Any) -> bool:
+    """Whether it is one of SciPy's sparse matrices."""
+    return hasattr(given, "tocsr")
 
 
 def same_table(one: Any, other: Any) -> bool:

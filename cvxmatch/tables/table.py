@@ -14,8 +14,9 @@ from ..core import checks
 from ..core.arrays import Array, Flags, Floats, Integers
 from ..core.blocks import Blocks
 from ..core.errors import InputError, listing, suggestion
-from .column import Column
+from .column import ORDERED, Column
 from .pairing import check_row_order
+from .snapshots import is_sparse
 
 if TYPE_CHECKING:
     from narwhals.typing import IntoFrame
@@ -26,7 +27,7 @@ ColumnLike: TypeAlias = str | int | ArrayLike
 
 
 class Table:
-    """A pandas, Polars or PyArrow table or a 2-D array, less its rows of weight zero.
+    """A pandas, Polars or PyArrow table, or a dense or sparse matrix, less its rows of weight zero.
 
     Attributes:
         role: What messages call it, such as "the training table".
@@ -40,8 +41,8 @@ class Table:
         self.role = role
         self.native = data
         self._source = _open(data, role)
-        self.is_array = isinstance(self._source, np.ndarray)
-        self.length = len(self._source)
+        self.is_array = isinstance(self._source, np.ndarray) or is_sparse(self._source)
+        self.length: int = self._source.shape[0]
         if not self.length:
             raise InputError(f"There are no rows in {role}.")
         self._columns: dict[Hashable, Column] = {}
@@ -78,7 +79,10 @@ class Table:
             if name not in (self.names if self.is_array else source.columns):
                 hint = suggestion(name, self.names)
                 raise InputError(f"There is no column {name!r} in {self.role}. {hint}")
-            cells = source[:, self.names.index(name)] if self.is_array else source[name]
+            if is_sparse(source):
+                cells = source[:, [self.names.index(name)]].toarray()[:, 0]
+            else:
+                cells = source[:, self.names.index(name)] if self.is_array else source[name]
             if len(cells.shape) > 1:
                 raise InputError(f"More than one column of {self.role} is named {name!r}.")
             self._columns[name] = Column(name, cells, self.kept)
@@ -87,6 +91,49 @@ class Table:
     def preview(self, name: Hashable) -> Column:
         """Enough of a column to tell its kind."""
         return self[name]
+
+    def is_plain(self, name: Hashable) -> bool:
+        """Whether a column is known by its type to hold ordinary numbers, without reading it."""
+        return name in self._plain
+
+    def holds_amounts(self, name: Hashable) -> bool:
+        """Whether a column holds numbers, dates or durations that are not declared categories."""
+        if self.is_plain(name):
+            return True
+        return self.preview(name).kind in ORDERED and not self.preview(name).categorical
+
+    def matrix(self, names: Sequence[Hashable]) -> tuple[Any, Flags | None]:
+        """Columns of numbers as rows × columns, and the rows that lack any, if some do.
+
+        Where it can be, the matrix is the table's own, in its own type, and sparse if that is.
+        """
+        cells: Any
+        if not all(map(self.is_plain, names)):
+            cells = np.column_stack([self[name].numbers for name in names])
+        else:
+            cells = self.keep(_own_matrix(self._source, list(names)))
+        with np.errstate(all="ignore"):
+            doubtful = np.flatnonzero(~np.isfinite(cells @ np.ones(len(names), cells.dtype)))
+        if not len(doubtful):
+            return cells, None
+        found = cells[doubtful].toarray() if is_sparse(cells) else cells[doubtful]
+        for place in np.flatnonzero(np.isinf(found).any(axis=0)):
+            self.with_gaps(self[names[int(place)]])
+        for place in np.flatnonzero(np.isnan(found).any(axis=0) & is_sparse(cells)):
+            self.finite(self[names[int(place)]])
+        missing = np.zeros(len(self), bool)
+        missing[doubtful] = np.isnan(found).any(axis=1)
+        return cells, missing if missing.any() else None
+
+    def sample(
+        self,
+        describe: Callable[[Table, Integers], Floats],
+        names: Sequence[Hashable],
+        count: int,
+        seed: int,
+    ) -> Floats:
+        """What `describe(part, positions)` makes of so many random rows, in a random order."""
+        return describe(self, self._draw(count, seed))
 
     def parts(self, names: Sequence[Hashable] | None) -> Blocks[Table]:
         """The table as blocks in memory, which have at least the named columns, or else all."""
@@ -150,6 +197,23 @@ class Table:
         spread[self.kept] = values
         return spread
 
+    @cached_property
+    def _plain(self) -> set[Hashable]:
+        source = self._source
+        if self.is_array:
+            return set(self.names) if source.dtype.kind in "iuf" else set()
+        if isinstance(source, nw.DataFrame):
+            return {name for name, dtype in source.schema.items() if dtype.is_float()}
+        types = (
+            getattr(t, "subtype", t) if getattr(t, "fill_value", 1) == 0 else t
+            for t in source.dtypes
+        )
+        is_plain = [isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in types]
+        return set(source.columns[is_plain & ~source.columns.duplicated(keep=False)])
+
+    def _draw(self, count: int, seed: int) -> Integers:
+        return np.random.default_rng(seed).choice(len(self), min(count, len(self)), replace=False)
+
     def _unusable(self, column: Column, rows: Flags, fault: str) -> InputError:
         return InputError(
             f"Column {column.name!r} of {self.role} is {fault} in rows "
@@ -161,6 +225,8 @@ class Table:
 def check_kinds(names: Sequence[Hashable] | None, train: Table, other: Table) -> None:
     """Refuse a table whose columns hold other sorts of value than the training table's."""
     for name in names or ():
+        if len(names or ()) > 1 and train.is_plain(name) and other.is_plain(name):
+            continue
         ours, theirs = train.preview(name), other.preview(name)
         if None not in (ours.kind, theirs.kind) and ours.kind != theirs.kind:
             raise InputError(
@@ -169,7 +235,22 @@ def check_kinds(names: Sequence[Hashable] | None, train: Table, other: Table) ->
             )
 
 
+def _own_matrix(source: Any, names: list[Any]) -> Any:
+    """Some columns of plain numbers. A run of an array's columns needs no copy."""
+    if isinstance(source, np.ndarray) or is_sparse(source):
+        if names == list(range(source.shape[1])):
+            return source
+        run = range(names[0], names[-1] + 1)
+        return source[:, run.start : run.stop] if names == list(run) else source[:, names]
+    frame = source[names]
+    return _open(frame.sparse.to_coo(), "") if hasattr(frame, "sparse") else frame.to_numpy()
+
+
 def _open(data: Any, role: str) -> Any:
+    if is_sparse(data) and data.ndim == 2:
+        import scipy.sparse as sp
+
+        return sp.csr_array(data, dtype=float)
     if nw.dependencies.is_pandas_dataframe(data):
         return data  # On a small table, wrapping it would take a tenth of the whole job.
     if (arrow := nw.dependencies.get_pyarrow()) and isinstance(data, arrow.RecordBatch):

@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from .levels import Coded, Level, ascending, kind_of, locate, pick, spelt
 from .table import Table
 from .term import Measured, Term
+from .wide import WideValues
 
 _SAMPLE = 1000
 
@@ -62,8 +63,29 @@ class Moments:
     missing: float = 0.0
 
     @classmethod
+    def of(cls, data: Measured, table: Table) -> Moments:
+        """Those of some values, which may be too many to write out."""
+        values = data.values
+        if not isinstance(values, WideValues):
+            return cls.centring(data, table)[0]
+        given = np.arange(len(table)) if data.missing is None else np.flatnonzero(~data.missing)
+        sample, missing = (
+            np.array(values.take(given[:: len(given) // (_SAMPLE // 4) + 1])),
+            _mass(data.missing, table),
+        )
+        if not len(given):
+            nothing = np.zeros(values.count)
+            return cls(data.levels, 0.0, nothing, nothing, sample, missing)
+        mass = table.mass if data.missing is None else _mass(~data.missing, table)
+        # Measured from one of its own values, a constant column is exactly zero.
+        means = sample[:, 0] + replace(values, centre=sample[:, 0]).sums(table.weights) / mass
+        variances = replace(values, centre=means).squares(table.weights) / mass
+        return cls(data.levels, mass, means, variances, sample, missing)
+
+    @classmethod
     def centring(cls, data: Measured, table: Table) -> tuple[Moments, Floats]:
         """The moments, and the values less their means, with zero where they are missing."""
+        assert isinstance(data.values, np.ndarray)
         if data.missing is None:
             return cls._of(data.levels, data.values, table.weights, table.mass)
         given, centred = ~data.missing, np.zeros(data.values.shape)
@@ -109,7 +131,7 @@ def summarise(term: Term, table: Table, ranges: bool = False) -> Tally | Moments
     """A term's tally or moments over a table in memory; if asked, with what is out of range."""
     data = term.encode(table)
     if not isinstance(data, Coded):
-        return Moments.centring(data, table)[0]
+        return Moments.of(data, table)
     masses = np.bincount(data.codes, table.weights, len(data.levels)).astype(float, copy=False)
     beyond = _mass(term.beyond(table, automatic=False), table) if ranges else 0.0
     return Tally(

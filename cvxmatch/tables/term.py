@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, TypeAlias, get_args
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Literal, Self, TypeAlias, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from ..core.errors import InputError, counted
 from .column import Column
 from .levels import Coded, Level
 from .table import Table
+from .wide import WideValues
 
 Missing: TypeAlias = Literal["auto", "ignore", "level"]
 
@@ -28,7 +29,7 @@ class Measured:
         missing: The observations that lack any of their values, or None if none does.
     """
 
-    values: Floats
+    values: Floats | WideValues
     levels: Sequence[Level]
     missing: Flags | None = None
 
@@ -39,12 +40,29 @@ class Context:
 
     Attributes:
         total: What the weights will sum to, or None if that is not fixed.
+        missing, strength: The problem's own options.
     """
 
     train: Table
     target: Table | None
     bins: int
     total: float | None = None
+    missing: str = "auto"
+    strength: float = math.inf
+
+    def target_for(self, what: str) -> Table:
+        """The target, for a term that needs its rows."""
+        if self.target is None:
+            raise InputError(f"{what} cannot be matched to margins. Give a target table.")
+        return self.target
+
+    def shared_columns(self) -> list[Hashable]:
+        """The columns that both tables have, except their weights."""
+        target = self.target or self.train
+        shared = set(target.names) - {self.train.weight_column, target.weight_column}
+        if not (names := [name for name in self.train.names if name in shared]):
+            raise InputError("The two tables have no column in common.")
+        return names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,9 +95,13 @@ class Term:
     missing: Missing | None = None
     name: str | None = None
 
+    # Its strength in a problem that is hard, and whether its means are put in standard deviations.
+    default_strength: ClassVar[float] = math.inf
+    is_standardised: ClassVar[bool] = True
+
     def __new__(cls, *_: Any, **options: Any) -> Self:
         if options:
-            checks.no_other(options, cls.__dataclass_fields__, cls.__name__)
+            checks.no_other(options, [one.name for one in fields(cls)], cls.__name__)
         return super().__new__(cls)
 
     def __post_init__(self) -> None:
@@ -144,6 +166,26 @@ class Term:
         missing = np.asarray(gaps.reshape(len(array), -1).any(axis=1)) if gaps.any() else None
         return Measured(rows, ["mean"] if len(rows) == 1 else range(len(rows)), missing)
 
+    def strength_in(self, default: float) -> float:
+        """How hard it is matched. A band is hard.
+
+        Args:
+            default: The problem's strength.
+
+        Returns:
+            Its own strength, if it has one, and otherwise the problem's.
+        """
+        if self.within is not None:
+            return math.inf
+        if self.strength is not None:
+            return self.strength
+        return self.default_strength if default == math.inf else default
+
+    @property
+    def follows_strength(self) -> bool:
+        """Whether what `fit` does depends on the problem's strength."""
+        return False
+
     @property
     def key(self) -> Hashable:
         """The column or columns under which a dict of margins lists this term's target."""
@@ -190,6 +232,18 @@ class Term:
             A flag for each row, or None if it has no such bins.
         """
         return None
+
+
+def column_list(columns: Any, owner: str) -> tuple[Hashable, ...]:
+    """One name or many, as a tuple of distinct names."""
+    is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
+    names = (columns,) if is_one else tuple(getattr(columns, "tolist", lambda: columns)())
+    is_name = [isinstance(name, Hashable) and not isinstance(name, Term) for name in names]
+    if not (names and all(is_name) and len(set(names)) == len(names)):
+        raise InputError(
+            f"{owner} takes the names of one or more different columns, not {columns!r:.80}."
+        )
+    return names
 
 
 def columns_of(terms: Iterable[Any]) -> list[Hashable] | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,7 +18,8 @@ from . import binning
 from .column import ORDERED, as_number
 from .levels import Coded, canonical, code_type, joint_code, kind_of
 from .table import Table
-from .term import Context, Measured, Missing, Term
+from .term import Context, Measured, Missing, Term, column_list
+from .wide import WideValues
 
 MOST_BINS = 100_000
 
@@ -53,12 +54,19 @@ class Levels(_OfColumn):
         return table[self.column].coded
 
 
+class ManyColumns(tuple[Hashable, ...]):
+    """A list of names, in a form that can be part of a dict's key. A plain tuple is one name."""
+
+
 @dataclass(frozen=True)
 class Mean(_OfColumn):
     """Match a column's mean, among the rows that have a value.
 
+    Many columns make one term, among the rows that have them all. Their numbers keep their own
+    type, so a table of single precision or a sparse one is not written out.
+
     Args:
-        column: The column's name.
+        column: The column's name, or a list or range of names.
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
         missing: A mean can only "ignore" missing values, whatever the problem's option.
@@ -70,11 +78,25 @@ class Mean(_OfColumn):
     """
 
     def __post_init__(self) -> None:
+        if isinstance(self.column, Iterable) and not isinstance(self.column, str | tuple):
+            object.__setattr__(self, "column", ManyColumns(column_list(self.column, "Mean")))
         super().__post_init__()
         if self.missing == "level":
             raise InputError("A mean has no levels, so it can only ignore missing values.")
 
+    @property
+    def title(self) -> str:
+        return (self.name or "means") if isinstance(self.column, ManyColumns) else super().title
+
+    def reads(self) -> Sequence[Hashable]:
+        return self.column if isinstance(self.column, ManyColumns) else [self.column]
+
     def encode(self, table: Table) -> Measured:
+        if isinstance(self.column, ManyColumns):
+            cells, missing = table.matrix(self.column)
+            return Measured(
+                WideValues(cells, len(self.column), missing=missing), self.column, missing
+            )
         values, missing = table.with_gaps(table[self.column])
         return Measured(values[None], ["mean"], missing)
 

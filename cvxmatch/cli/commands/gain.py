@@ -39,6 +39,8 @@ def gain(
     seed: Annotated[int, option("N", "The same seed gives the same verdict.", min=0)] = 0,
     jobs: Annotated[int, option("N", "Processes for refitting the model.", min=1)] = 1,
     report: options.Report = None,
+    output: Annotated[Path | None, options.output("TRAIN with the chosen weights")] = None,
+    weight_column: options.WeightColumn = "weight",
 ) -> Result:
     """Estimate whether weighting TRAIN to resemble TEST lowers a model's error on TEST.
 
@@ -51,13 +53,16 @@ def gain(
     from ...files.columns import Reader
     from ...files.frames import read_columns
     from ...files.reading import read_table
+    from ...files.writing import write_table
     from ...learning import encoding as inputs
     from ...learning import tuning
-    from ..inputs import check_outputs, file_options
+    from ..inputs import check_new_column, check_outputs, file_options
 
-    check_outputs([train, test], None, report)
+    check_outputs([train, test], output, report)
     forms, wanted = file_options(reading, [train, test]), options.names(features)
     tables = read_table(train, wanted, forms[0]), read_table(test, wanted, forms[1])
+    if output:
+        check_new_column(tables[0], weight_column, output)
     lists = features, on, reading.labels
     seen, matched, coded = (tables[0].titles(options.names(listed)) for listed in lists)
     cells = tables[0].column(label)
@@ -96,20 +101,17 @@ def gain(
     say(f"{cells.title} ~ {' + '.join(seen)} ({model}; {error})", "bold")
     say(f"Matching {len(ours):,} rows to {len(theirs):,} on {', '.join(matched)}.\n")
     say(str(best))
+    if output:
+        write_table(tables[0], weight_column, best.weights, output)
+        say(f"\nWrote {output}, with the weights in column {weight_column!r}.")
     if report:
-        write_report(best.solution or _runner_up(problem, best.table), report, best.verdict)
-    return fields(best, "helps strength bins") | {
+        write_report(best.best, report, best.verdict)
+    return fields(best, "helps kind strength bins") | {
         "matched": matched,
         "metric": error,
         "verdict": fields(best.verdict, "gain standard_error error too_close method"),
         "candidates": best.table,
     }
-
-
-def _runner_up(problem: Any, candidates: Any) -> Any:
-    """The weights that the verdict turned down."""
-    row = candidates.loc[candidates["gain"].iloc[1:].idxmax()]
-    return problem.replace(strength=row["strength"], bins=int(row["bins"])).solve()
 
 
 def _answers(reader: Any, cells: Any) -> tuple[Any, bool]:

@@ -1,8 +1,9 @@
 """`cvxmatch match`: weight the rows of one file to resemble another."""
 
 import contextlib
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +11,7 @@ from ...core.errors import InputError
 from .. import options
 from ..advice import as_flags
 from ..console import say
-from ..results import solved, write_report
+from ..results import fields, solved, write_report
 from ..running import Result
 
 EXAMPLES = """\
@@ -21,6 +22,8 @@ cvxmatch match train.parquet test.csv --on origin --mean temp --strength 10
 cvxmatch match survey.csv census.xlsx --distance entropy --bounds 0.2,5
 
 cvxmatch match train.csv test.csv --edges age=30,50 --within 0.01 --report r.html
+
+cvxmatch match pool.csv test.csv --kernel temp,humid --select 100 -o panel.csv
 
 cvxmatch match ratings/ probe/ --levels user,film --strength 10 -o weighted/
 """
@@ -37,7 +40,11 @@ def match(
             "PATH", "Write TRAIN with its weights: a table, or a new folder.", "--output", "-o"
         ),
     ] = None,
-    weight_column: Annotated[str, options.option("NAME", "The added column's name.")] = "weight",
+    weight_column: options.WeightColumn = "weight",
+    select: Annotated[
+        int | None, options.option("K", "Choose K rows that match with equal weights.", min=1)
+    ] = None,
+    seed: Annotated[int, options.option("N", "The same seed selects the same rows.", min=0)] = 0,
     report: options.Report = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="Solve again through CVXPY, and compare.")
@@ -71,6 +78,9 @@ def match(
         raise InputError("--scheduler, or a folder as TARGET, needs a folder as TRAIN.")
     if train.is_dir() and verify:
         raise InputError("--verify needs every row in memory, and a folder is read through Dask.")
+    solving = verify, report, method != "auto", solver, max_iter, time_limit, damping
+    if select and (train.is_dir() or any(solving)):
+        raise InputError("--select takes a file, and no --report, --verify or option for solving.")
     check_outputs([train, target], None if train.is_dir() else output, report)
 
     with contextlib.ExitStack() as stack:
@@ -84,6 +94,9 @@ def match(
         if output:
             check_new_column(table, weight_column, output)
         problem = read_problem(table, opened, stated)
+
+        if select:
+            return _selected(problem.select(select, seed), table, weight_column, output)
 
         limits = {"tol": tol, "time_limit": time_limit}
         run = Run.of(problem, max_iter=max_iter, damping=damping, **limits, **routes[0])
@@ -107,3 +120,17 @@ def match(
             "balance": solution.balance,
             "routes_differ_by": difference,
         }
+
+
+def _selected(selection: Any, table: Any, weight_column: str, output: Path | None) -> Result:
+    """Show some chosen rows, and write those alone."""
+    from ...files.writing import write_table
+
+    say(repr(selection))
+    if output:
+        chosen = replace(table, rows=table.rows.take(selection.rows), row_numbers=None)
+        write_table(chosen, weight_column, selection.weights[selection.rows], output)
+        say(f"\nWrote the chosen rows to {output}, with their weight in column {weight_column!r}.")
+    return fields(selection, "mismatch bound optimal balance") | {
+        "selected": selection.rows.tolist()
+    }

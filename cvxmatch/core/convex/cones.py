@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
+import scipy.sparse as sp
 
 from ..arrays import Floats, Integers
 
@@ -82,6 +83,28 @@ class Cone:
     def _unpacking(self) -> Floats:
         """A matrix is packed as its lower triangle, with the entries off the diagonal times √2."""
         return np.where(np.eye(len(self.rows)), 1, math.sqrt(0.5))
+
+
+def dual_cones(cones: Sequence[Cone], size: int, start: int) -> tuple[Any, list[Cone]]:
+    """A sparse matrix M and some cones, such that y is in K* just when M y is in those.
+
+    Args:
+        size: The length of y.
+        start: The number of the first of their rows.
+    """
+    matrix, kept = sp.eye_array(size, format="lil"), np.ones(size, bool)
+    for cone in cones:
+        if cone.kind == "zero":
+            kept[cone.rows] = False
+        elif cone.kind == "exp":  # (u, v, w) becomes (u − v, −u, w).
+            u, v, _ = cone.rows
+            matrix[u, v], matrix[v, u], matrix[v, v] = -1, -1, 0
+        elif cone.alpha is not None:
+            u, v, _ = cone.rows
+            matrix[u, u], matrix[v, v] = 1 / cone.alpha, 1 / (1 - cone.alpha)
+    places = start + np.cumsum(kept) - 1
+    moved = [replace(cone, rows=places[cone.rows]) for cone in cones if cone.kind != "zero"]
+    return matrix.tocsr()[kept], moved
 
 
 def cones_of(dims: Any) -> list[Cone]:

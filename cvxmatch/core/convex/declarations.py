@@ -124,6 +124,11 @@ class Declarations:
         changed = (change(one) if one.name == name else one for one in self.requirements)
         return replace(self, requirements=tuple(changed))
 
+    @property
+    def names(self) -> list[str]:
+        """Those of the constraints, and then of the penalties."""
+        return [*(one.name for one in self.requirements), *self.penalty_names]
+
     @cached_property
     def penalty(self) -> cp.Expression:
         """The sum of the penalties."""

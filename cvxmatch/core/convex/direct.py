@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -24,18 +25,23 @@ class Found(NamedTuple):
 _STATUS = {"PrimalInfeasible": "infeasible", "DualInfeasible": "unbounded", "Solved": "solved"}
 
 
-def solve_directly(P: Floats, c: Floats, A: Floats, b: Floats, cones: Sequence[Cone]) -> Found:
-    """Minimise ½ xᵀP x + cᵀx subject to b − A x ∈ K."""
+def solve_directly(
+    P: Any, c: Floats, A: Any, b: Floats, cones: Sequence[Cone], seconds: float
+) -> Found:
+    """Minimise ½ xᵀP x + cᵀx subject to b − A x ∈ K. P and A may be sparse."""
     order = np.concatenate([_rows_in_order(cone) for cone in cones])
     kinds = [kind for cone in cones for kind in _kinds(cone)]
-    data = sp.csc_array(np.triu(P)), c, sp.csc_array(A[order]), b[order], kinds
+    P, A = (sp.triu(P), A.tocsr()) if sp.issparse(P) else (np.triu(P), A)
+    data = sp.csc_array(P), c, sp.csc_array(A[order]), b[order], kinds
+    deadline = time.perf_counter() + seconds
     for step in (0.99, 0.8, 0.5):  # Shorter steps cure most failures on exponential cones.
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_step_fraction = False, step
+        settings.time_limit = max(deadline - time.perf_counter(), 1e-3)
         settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-12
         solution = clarabel.DefaultSolver(*data, settings).solve()
         status = _STATUS.get(str(solution.status).removeprefix("Almost"), "failed")
-        if status != "failed":
+        if status != "failed" or time.perf_counter() > deadline:
             break
     y = np.zeros(len(b))
     y[order] = solution.z

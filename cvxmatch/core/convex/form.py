@@ -83,6 +83,10 @@ class ConeForm:
         """Every variable at its centre, with no multipliers."""
         return ConePoint(np.zeros(len(self.c)), np.zeros(len(self.b)))
 
+    def penalty_at(self, x: Floats) -> float:
+        """The objective of the form."""
+        return float(x @ (self.P @ x) / 2 + self.c @ x + self.d)
+
     def keeping(self, requirements: Sequence[Requirement]) -> ConeForm:
         """The form of some of the requirements, with no penalty."""
         fewer = Declarations(tuple(requirements), floors=self.declarations.floors)

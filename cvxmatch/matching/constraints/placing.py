@@ -25,7 +25,7 @@ from ...tables.table import Table
 from ...tables.term import columns_of
 from ..certificate import Judgement
 from ..design.blocks import Block
-from ..design.design import Design, Weighted
+from ..design.design import Design, Weighted, form_for
 from ..design.tables import TablePair
 from ..formulation import formulate
 from ..overlapping import SharedCells
@@ -37,6 +37,9 @@ from ..rows.program import RowProgram
 from ..term_arrays import binding_bounds, term_arrays
 from .totals import with_sums_named, with_total
 from .variables import Ratios, RowConstant, Statistic, Weights, per_row
+
+# Past so many means, how they move together is sketched from some draws on some rows.
+_MOST_LOADINGS, _SKETCHES, _MOST_SKETCHED = 200, 24, 20_000
 
 
 def declared_terms(declarations: Declarations) -> list[FittedTerm]:
@@ -170,17 +173,41 @@ def _loadings(design: Design, means: dict[Any, slice]) -> dict[Any, Floats]:
     if sum(variable.size for variable in means) < 2:
         return {}
     terms = [design.spans.index(span) for span in means.values()]
+    sizes = [span.stop - span.start for span in means.values()]
 
-    def covariance(block: Block) -> Floats:
-        values = np.vstack([block.parts[term] for term in terms])
-        return np.asarray((values * block.masses) @ values.T)
+    def alone(block: Block) -> Block:
+        return form_for(parts := [block.parts[k] for k in terms])(
+            parts, sizes, block.n, block.base, block.unit
+        )
 
-    matrix = design.blocks.reduce(covariance)
+    blocks = design.blocks.map(alone)
+    if sum(sizes) > _MOST_LOADINGS:
+        sketch = blocks.reduce(_sketch)
+        lengths = np.linalg.norm(sketch, axis=1, keepdims=True)
+        return dict(
+            zip(
+                means,
+                ((sketch / np.where(lengths, lengths, 1))[s] for s in spans(sizes)),
+                strict=True,
+            )
+        )
+    matrix = blocks.reduce(lambda block: block.base_gram)
+    matrix = matrix[1:, 1:] - np.outer(matrix[0, 1:], matrix[0, 1:])
+    matrix[np.diag_indices_from(matrix)] = np.maximum(matrix.diagonal(), 0)
     matrix += np.diag(matrix.diagonal() == 0)  # A constant column gets a unit of its own.
     deviations = np.sqrt(matrix.diagonal())
     variances, axes = np.linalg.eigh(matrix / np.outer(deviations, deviations))
     root = (axes * np.sqrt(variances.clip(0))) @ axes.T
-    return dict(zip(means, (root[s] for s in spans(v.size for v in means)), strict=True))
+    return dict(zip(means, (root[s] for s in spans(sizes)), strict=True))
+
+
+def _sketch(block: Block) -> Floats:
+    """A few random changes of the means, which vary together as the columns do."""
+    rng = np.random.default_rng(block.n)
+    rows = block.subset(np.sort(rng.permutation(block.n)[:_MOST_SKETCHED]))
+    draws = rng.standard_normal((_SKETCHES, rows.n)) / np.sqrt(rows.masses)
+    draws -= (draws @ rows.masses / rows.masses.sum())[:, None]
+    return np.column_stack([rows.sums(draw)[1:] for draw in draws])
 
 
 def fixed_share(program: Program, group: Group) -> tuple[float, FittedTerm | None]:

@@ -10,7 +10,7 @@ import functools
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -34,7 +34,11 @@ class Block(ABC):
         parts: For each term, a code for each observation; or for means, means × observations.
         sizes: The number of statistics in each term.
         spans: Where each term stands among the statistics.
+        is_wide: Whether some term has so many means that any product with F is dear.
+        is_sampled: Whether `rough_gram` comes from a sample.
     """
+
+    is_wide = is_sampled = False
 
     def __init__(
         self, parts: Sequence[Array], sizes: Sequence[int], n: int, base: Floats | None, unit: float
@@ -54,9 +58,20 @@ class Block(ABC):
     def sums(self, x: Floats | None = None) -> Floats:
         """F (p x), where x is 1 by default."""
 
+    def respond(
+        self, multipliers: Floats, link: Callable[[Floats], Floats]
+    ) -> tuple[Floats, Floats]:
+        """The ratios r = link(Fᵀμ), and F (p r)."""
+        ratios = link(self.scores(multipliers))
+        return ratios, self.sums(ratios)
+
     @abstractmethod
     def gram(self, x: Floats | None = None) -> Floats:
         """F diag(p x) Fᵀ."""
+
+    def rough_gram(self, x: Floats | None = None) -> Floats:
+        """The same, as nearly as a Newton step needs it."""
+        return self.base_gram if x is None else self.gram(x)
 
     def squares(self, x: Floats | None = None) -> Floats:
         """The diagonal of `gram`."""
@@ -77,7 +92,11 @@ class Block(ABC):
         """Some of the rows, with the masses that they have here unless a unit is given."""
         base = None if self.base is None else self.base[index]
         parts = [part[..., index] for part in self.parts]
-        return block(parts, self.sizes, len(index), base, self.unit if unit is None else unit)
+        return self.like(parts, len(index), base, self.unit if unit is None else unit)
+
+    def like(self, parts: Sequence[Array], n: int, base: Floats | None, unit: float) -> Block:
+        """A block of the same terms, for other observations."""
+        return block(parts, self.sizes, n, base, unit)
 
     def matrix(self) -> Any:
         """F as a SciPy sparse matrix."""
@@ -85,7 +104,9 @@ class Block(ABC):
 
         ones, each = np.ones(self.n), np.arange(self.n)
         terms = [
-            sp.csr_array(part if part.ndim == 2 else (ones, (part, each)), shape=(size, self.n))
+            sp.csr_array(
+                np.asarray(part) if part.ndim == 2 else (ones, (part, each)), shape=(size, self.n)
+            )
             for part, size in zip(self.parts, self.sizes, strict=True)
         ]
         return sp.vstack([sp.csr_array(ones[None]), *terms], format="csr")

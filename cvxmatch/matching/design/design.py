@@ -17,7 +17,9 @@ from ...tables.pairing import check_row_order
 from ...tables.partitioned import PartitionedTable
 from ...tables.table import Table
 from ...tables.term import columns_of
+from ...tables.wide import WideValues
 from .blocks import Block, block
+from .wide import WideBlock
 
 _R = TypeVar("_R")
 
@@ -59,7 +61,12 @@ def block_of(
     parts: Sequence[Array], sizes: Sequence[int], table: Table, unit: float | None = None
 ) -> Block:
     """The same from terms that are coded already."""
-    return block(parts, sizes, len(table), table.weights, unit or 1 / table.mass)
+    return form_for(parts)(parts, sizes, len(table), table.weights, unit or 1 / table.mass)
+
+
+def form_for(parts: Sequence[Any]) -> Callable[..., Block]:
+    """What makes a block of some terms' parts."""
+    return WideBlock if any(isinstance(part, WideValues) for part in parts) else block
 
 
 class Design:

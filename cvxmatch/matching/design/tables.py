@@ -16,10 +16,12 @@ from ...tables.levels import Coded
 from ...tables.margins import Margins
 from ...tables.partitioned import PartitionedTable, open_table
 from ...tables.reconciling import reconcile
+from ...tables.snapshots import is_sparse
 from ...tables.table import Table, check_kinds
 from ...tables.tallies import Moments, Tally, summarise
 from ...tables.term import Context, Measured, Missing, Term, columns_of
-from ...tables.terms import MOST_BINS, Cross, Levels, Total, infer
+from ...tables.terms import MOST_BINS, Cross, Levels, ManyColumns, Mean, Total, infer
+from ...tables.wide import WideValues
 from .design import Design, PartitionedDesign, block_of
 
 
@@ -38,6 +40,7 @@ class TablePair:
         missing: str,
         base_weights: Any,
         target_weights: Any,
+        strength: float,
     ) -> None:
         self.train = open_table(train, "the training table", base_weights, "base_weights")
         self.target: Table | Margins
@@ -48,8 +51,9 @@ class TablePair:
         else:
             raise InputError("target_weights are for a target table; margins have no rows.")
         table = self.target if isinstance(self.target, Table) else None
-        self._context = Context(self.train, table, checks.count("bins", bins, most=MOST_BINS))
         self._missing = checks.choice("missing", missing, get_args(Missing))
+        bins = checks.count("bins", bins, most=MOST_BINS)
+        self._context = Context(self.train, table, bins, missing=missing, strength=strength)
         self._unmatched: dict[Term, Sequence[FittedTerm]] = {}
         self._is_missing: dict[FittedTerm, FittedTerm] = {}
         self._coded: dict[FittedTerm, Array] = {}
@@ -181,14 +185,18 @@ class TablePair:
 
     def _fit_in_memory(self, terms: list[FittedTerm], target: Table | Margins | None) -> Design:
         """Levels are counted together, from the packed codes that the solver will use again."""
-        found, parts = [term.encoder.encode(self.train) for term in terms], list[Array]()
+        found, parts = [term.encoder.encode(self.train) for term in terms], list[Any]()
         for index, data in enumerate(found):
             if not isinstance(data, Coded | Measured):
                 raise InputError(f"{terms[index].name!r} must return as_levels() or as_means().")
             values = data.values if isinstance(data, Measured) else data.codes
             if values.shape[-1] != len(self.train):
                 raise InputError(f"{terms[index].name!r} must give one value for each row.")
-            if isinstance(data, Measured):
+            if isinstance(data, Measured) and isinstance(values, WideValues):
+                kept = replace(data, values=values.kept())
+                terms[index] = terms[index].with_means(Moments.of(kept, self.train), target)
+                values = terms[index].standardised(kept)
+            elif isinstance(data, Measured):
                 moments, values = Moments.centring(data, self.train)
                 terms[index] = terms[index].with_means(moments, target)
                 values.T[...] *= 1 / terms[index].scale
@@ -246,4 +254,4 @@ class TablePair:
                 f"The training array has {len(ours)} columns and the target has {len(theirs)}. "
                 "Say which to match with on=[...]."
             )
-        return ours
+        return [Mean(ManyColumns(ours))] if is_sparse(self.train.native) else ours

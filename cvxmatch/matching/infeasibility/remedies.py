@@ -27,7 +27,9 @@ from .proofs import proves
 Restate = Callable[[dict[str, Any]], tuple[Any, Program]]
 
 _SECONDS_TO_SEARCH = 8.0
-_MOST_LOOSENED = 3
+# So many constraints are tried, if the declarations have few enough statistics for that to be
+# quick.
+_MOST_LOOSENED, _MOST_STATISTICS_LOOSENED = 3, 200
 
 
 def disprove(program: Program, method: str, search: Control) -> tuple[Program, SolverResult] | None:
@@ -52,6 +54,8 @@ def remedies(
     """
     search = _Search(constraints_only(program), restate, method, control.inner(_SECONDS_TO_SEARCH))
     own = [one for one in declared if not one.implied][-_MOST_LOOSENED:]
+    if sum(variable.size for variable in program.places) > _MOST_STATISTICS_LOOSENED:
+        own = []
     kinds = [partial(_band, search, terms), partial(_bounds, search, *program.normalisation.bounds)]
     loosenings = [partial(_loosened, search, one) for one in reversed(own)]
     if has_dear_trials(program):  # A loosening takes one solve, and the others take many.

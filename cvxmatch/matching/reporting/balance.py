@@ -12,6 +12,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...tables.fitted import FittedTerm
+from ..discrepancy import Discrepancy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,6 +28,7 @@ class TermBalance:
         target: NaN if there is none.
         strength: How hard it was matched; None if only declarations use it.
         observed: The share of the weight on the rows among which these figures are taken.
+        kernel: For a kernel, what measures it on features that were not matched.
     """
 
     fitted: FittedTerm
@@ -35,6 +37,7 @@ class TermBalance:
     weighted: Floats
     strength: float | None
     observed: float
+    kernel: Discrepancy | None = None
 
     @classmethod
     def of(
@@ -46,6 +49,7 @@ class TermBalance:
         *,
         strength: float | None,
         observed: float,
+        kernel: Discrepancy | None = None,
     ) -> TermBalance:
         """From the statistics over all the rows."""
         if strength is None:  # The program has no target for a term that is only declared.
@@ -56,7 +60,7 @@ class TermBalance:
             weighted[: fitted.size] /= observed
             target[: fitted.size] /= observed
             target[fitted.size :] = 1 - observed
-        return cls(fitted, train, target, weighted, strength, observed)
+        return cls(fitted, train, target, weighted, strength, observed, kernel)
 
     @property
     def is_matched(self) -> bool:
@@ -82,7 +86,10 @@ class TermBalance:
         """Mismatch is the share of the rows in the wrong level, or a mean's miss in deviations."""
         fitted, count = self.fitted, self.fitted.size
         misses = abs(np.array([self.train, self.weighted]) - self.target)[:, :count]
-        if fitted.is_mean:
+        if not fitted.encoder.is_standardised:
+            before, after = self.kernel.mmd if self.kernel else np.linalg.norm(misses, axis=1)
+            read_as, form = fitted.encoder.describe(count), "MMD {:.3g}"
+        elif fitted.is_mean:
             (before, after), form = misses.max(axis=1), "{:.3f} sd"
             read_as = f"{count:,} means" if count > 1 else "a mean"
             read_as = "a total" if fitted.levels == ["total"] else read_as

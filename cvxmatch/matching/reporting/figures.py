@@ -66,7 +66,7 @@ def weights(values: Any, ess: float) -> Spread:
 def path(solution: Any, strengths: Sequence[float] = STRENGTHS) -> Path:
     """What each strength leaves of the mismatch, and of the sample. Each is solved anew."""
     points, last, terms = [], None, [one.fitted for one in solution.terms if one.is_matched]
-    if all(term.strength(1) == term.strength(2) for term in terms):
+    if all(one.term.strength_in(1) == one.term.strength_in(2) for one in terms):
         raise InputError("No term takes its strength from the problem, so there is no path.")
     if not np.ndim(strengths) or not len(strengths):
         raise InputError(f"strengths must be a list of numbers, not {strengths!r}.")

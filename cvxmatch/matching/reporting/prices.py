@@ -10,7 +10,7 @@ from ...core.arrays import Flags, Floats
 from ...core.methods import SolverResult
 from ..certificate import Judgement
 from ..program import Program
-from ..solvers.curvature import MOST_DENSE
+from ..solvers.passes import MOST_DENSE
 
 if TYPE_CHECKING:
     import pandas as pd

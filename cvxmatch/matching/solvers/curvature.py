@@ -8,9 +8,7 @@ from ...core.arrays import Flags, Floats
 from ...core.control import Control
 from .dual_function import DualPoint
 from .implicit import ImplicitCurvature
-
-# Past this many statistics, conjugate gradients replace the matrix.
-MOST_DENSE = 1000
+from .passes import MOST_DENSE
 
 
 class Curvature:

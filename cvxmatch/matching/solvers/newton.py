@@ -17,7 +17,7 @@ from ..program import Program
 from .ascent import climb, first_point, line_search
 from .curvature import curvature_at, newton_step
 from .dual_function import DualPoint
-from .passes import MANY_ROWS, sample_of
+from .passes import MANY_ROWS, MOST_DENSE, sample_of
 
 
 def newton(
@@ -36,6 +36,9 @@ def newton(
 def _iterates(point: DualPoint, control: Control) -> Iterator[DualPoint]:
     design = point.program.design
     caution, curvature, converging_fast = 1e-4, None, True
+    errors: list[float] = []
+    rows = design.blocks.only
+    is_dear = rows is not None and rows.is_wide and rows.size <= MOST_DENSE
     yield point
     while True:
         curvature = curvature or curvature_at(point, control)
@@ -58,20 +61,21 @@ def _iterates(point: DualPoint, control: Control) -> Iterator[DualPoint]:
         yield point
         caution = max(caution / 10, 1e-16) if length == 1 else min(caution * 10, 1)
         converging_fast = point.error < before.error / 8
-        if converging_fast and design.count >= MANY_ROWS:
+        errors.append(point.error)
+        # A wide term's Hessian costs as much as many steps, so it is kept while those do any good.
+        is_worth_keeping = is_dear and (len(errors) < 3 or errors[-1] < errors[-3] / 3)
+        if (converging_fast and design.count >= MANY_ROWS) or is_worth_keeping:
             curvature.learn(before, point)
         else:
-            curvature = None
+            curvature, errors = None, []
 
 
 def _from_a_sample(program: Program) -> Floats | None:
     """Rough multipliers from a sample of the rows, where that is cheaper than the first steps."""
     design, rows = program.design, program.design.blocks.only
-    if (
-        isinstance(program.distance, Quadratic)
-        or rows is None
-        or (chosen := sample_of(rows)) is None
-    ):
+    if rows is None or (isinstance(program.distance, Quadratic) and not rows.is_sampled):
+        return None
+    if (chosen := sample_of(rows)) is None:
         return None
     n = len(chosen)
     sample = Design(

@@ -14,9 +14,11 @@ from ..program import MINUS_INFINITY
 
 # The short cuts below save time on this many rows, and lose no digits up to this multiplier.
 MANY_ROWS = 20_000
+_MODEST = 30
 # A warm start is solved on one row in so many.
 _SAMPLE = 32
-_MODEST = 30
+# Past this many statistics, conjugate gradients replace the Hessian.
+MOST_DENSE = 1000
 
 
 def is_linear_at(link: Link, multipliers: Floats) -> bool:
@@ -52,12 +54,13 @@ class Pass:
 
     def gram(self) -> Floats:
         """dm/dμ = F diag(p dr/du) Fᵀ."""
-        return self.rows.gram(self.slopes)
+        return self.rows.rough_gram(self.slopes)
 
     def _sum(self) -> tuple[Floats, float]:
         rows, value = self.rows, self.link.distance.value
+        self.ratios, statistics = rows.respond(self.multipliers, self.link.ratios)
         distance = sum(rows.total(value(self.ratios[some]), some) for some in stretches(rows.n))
-        return rows.sums(self.ratios), distance
+        return statistics, distance
 
     def _clip(self, ratios: Floats) -> tuple[Integers, Floats]:
         """Keep ratios as this pass's, clipped. Returns the rows that moved, and what they had."""
@@ -73,9 +76,6 @@ class _BaseWeightsPass(Pass):
     """The quadratic distance with no multipliers: the base weights, which need no pass."""
 
     slopes = None
-
-    def gram(self) -> Floats:
-        return self.rows.base_gram
 
     def _sum(self) -> tuple[Floats, float]:
         return self.rows.base_sums, 0.0
@@ -116,15 +116,26 @@ class _EntropyPass(Pass):
         return statistics, float(entropy - statistics[0] + rows.base_sums[0])
 
 
+def _keeps_gram(rows: Block) -> bool:
+    """Whether the base weights' exact F diag(p) Fᵀ is worth having."""
+    if rows.is_wide:
+        return rows.size <= MOST_DENSE and not rows.is_sampled
+    return 4 * rows.size**2 <= rows.n
+
+
 def make_pass(link: Link, multipliers: Floats, rows: Block) -> Pass:
     """Make a pass, by the fastest route that is exact here."""
     route, kind = Pass, type(link.distance)
     if is_linear_at(link, multipliers):
         route = _BaseWeightsPass
     elif rows.n >= MANY_ROWS:
-        if kind is Entropy and abs(multipliers[multipliers != MINUS_INFINITY]).max() <= _MODEST:
+        if (
+            kind is Entropy
+            and not rows.is_wide
+            and abs(multipliers[multipliers != MINUS_INFINITY]).max() <= _MODEST
+        ):
             route = _EntropyPass
-        elif kind is Quadratic and abs(multipliers).max() <= _MODEST and 4 * rows.size**2 <= rows.n:
+        elif kind is Quadratic and abs(multipliers).max() <= _MODEST and _keeps_gram(rows):
             route = _QuadraticPass
     return route(link, multipliers, rows)
 

@@ -22,9 +22,13 @@ from ..infeasibility.proofs import guesses
 from ..program import MINUS_INFINITY, Program
 from .ascent import AIM, line_search
 from .dual_function import DualPoint
+from .passes import MOST_DENSE
 from .small import SmallProblem
+from .sparse_step import SparseStep
 
 _MOST_ROUNDS = 100
+# Up to so many statistics, a dense problem in CVXPY is quick.
+_FEW = 150
 
 
 def reduced(
@@ -36,15 +40,19 @@ def reduced(
     point = DualPoint(program, np.where(program.zeroed, MINUS_INFINITY, warm))
     result = SolverResult(multipliers=point.multipliers)
     yield from guesses(program)
-    small = SmallProblem(program, control)
+    is_large = size > _FEW and program.form and not (control.solver or control.solver_options)
+    small = SparseStep(program, control) if is_large else SmallProblem(program, control)
     yield from small.inconsistency()
     exact = replace(program, precision=np.full(size, np.inf), band=np.zeros(size))
     caution, error, refusals = 1e-4, 1.0, 0
     for _ in control.steps(_MOST_ROUNDS):
         step = small.step(point, ridge=max(caution * min(error, 1), 1e-10), rough=error > 1e-3)
-        if step.result.multipliers is None:
+        if step.result.multipliers is None or step.result.infeasible:
             yield step.result
-            yield from SmallProblem(program, control, cp.Variable(nonneg=True)).least_violation()
+            if size <= MOST_DENSE:
+                yield from SmallProblem(
+                    program, control, cp.Variable(nonneg=True)
+                ).least_violation()
             if caution >= 1:
                 break
             caution, error = min(caution * 1000, 1), 1.0

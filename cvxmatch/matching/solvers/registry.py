@@ -5,15 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from ...core.control import Control
 from ...core.methods import Method, SolverResult
 from ..program import Program
-from .curvature import MOST_DENSE
 from .jacobi import jacobi
 from .newton import newton
 
 # The row-level problem needs about 400 bytes for each row and term.
 MOST_ENTRIES = 12_000_000
+# With declarations, the Hessian is written out.
+MOST_STATISTICS = 6000
+# The method for sums over rows solves a dense conic problem in these at every step.
+MOST_BESIDE_ROWS = 800
 
 
 def _reduced(program: Program, control: Control, **options: Any) -> Iterator[SolverResult]:
@@ -47,8 +52,8 @@ def declarations(program: Program) -> str | None:
 
 
 def _too_many_statistics(program: Program) -> str | None:
-    if program.design.size > MOST_DENSE:
-        return f"{program.design.size:,} statistics (its limit is {MOST_DENSE:,})"
+    if (count := program.design.size - 1) > MOST_STATISTICS:
+        return f"{count:,} statistics (the limit is {MOST_STATISTICS:,})"
     return None
 
 
@@ -59,6 +64,10 @@ def _not_on_statistics(program: Program) -> str | None:
 def _not_lifted(program: Program) -> str | None:
     if program.rows is None:
         return program.inseparable or "a problem with nothing declared on single rows"
+    declared = sum(variable.size for variable in program.places)
+    if (count := declared + np.count_nonzero(program.band)) > MOST_BESIDE_ROWS:
+        limit = f"the limit beside sums over rows is {MOST_BESIDE_ROWS:,}"
+        return f"{count:,} declared or banded statistics ({limit})"
     return _too_many_statistics(program)
 
 

@@ -11,6 +11,7 @@ where g holds the bands and the declarations, and σ is its slope at the last st
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,8 +19,9 @@ import numpy as np
 from ....core.arrays import Floats, Integers
 from ....core.convex.cones import Cone
 from ....core.convex.direct import Found, solve_directly
-from ....core.convex.form import ConePoint, inverse
+from ....core.convex.form import ConePoint
 from ...program import Program
+from ..placement import Placement
 from .point import RowPoint
 
 
@@ -66,16 +68,7 @@ class SmallProblem:
         self._inner = np.flatnonzero(program.active & (program.band == 0))
         self._banded = np.flatnonzero(program.active & (program.band > 0))
 
-        # The form's own variables are x = factors · s[own] − offsets.
-        spans = [program.places[variable] or slice(0) for variable in form.own]
-        own = np.concatenate([[], *(np.arange(span.start, span.stop) for span in spans)]).astype(
-            int
-        )
-        scales = form.own.items()
-        self._factors = np.concatenate(
-            [[], *(inverse(s.unit) / program.divisor(v) for v, s in scales)]
-        )
-        self._offsets = np.concatenate([[], *(s.centre * inverse(s.unit) for _, s in scales)])
+        own, self._factors, self._offsets = Placement.of(program)
         self._outer = np.union1d(own, self._banded)
         self._own = np.searchsorted(self._outer, own)
         self._bands = np.searchsorted(self._outer, self._banded)
@@ -113,7 +106,6 @@ class SmallProblem:
         move[inner], move[-1], slope_move[outer] = price_move, relief, change
         move -= slope_move
         targets = program.target[inner] - softness * (prices + price_move)
-        x = found.x
         return Step(
             move,
             slope_move,
@@ -121,8 +113,8 @@ class SmallProblem:
             np.concatenate([targets, aims]),
             float(price_move @ targets - change @ aims),
             gram @ move,
-            float(x @ self._P @ x / 2 + self._form.c @ x + self._form.d),
-            ConePoint(x, found.y),
+            self._form.penalty_at(found.x),
+            ConePoint(found.x, found.y),
             found.status,
         )
 
@@ -160,7 +152,7 @@ class SmallProblem:
         A = np.vstack([self._A @ embedding, bands, -bands])
         b = np.concatenate([form.b - self._A @ origin, room - misses, room + misses])
 
-        solution, y, status = solve_directly(P, c, A, b, self._cones)
+        solution, y, status = solve_directly(P, c, A, b, self._cones, math.inf)
         x, z = origin + embedding @ solution, solution[:count]
         y, (over, under) = unit * y[: len(form.b)], unit * y[len(form.b) :].reshape(2, -1)
         new = np.zeros(count)

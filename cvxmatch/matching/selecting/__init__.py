@@ -1,0 +1,1 @@
+"""Choosing k rows that match the target with equal weights."""
