@@ -203,7 +203,7 @@ def kang_and_schafer() -> None:
 def chosen_rows() -> None:
     """Choosing k rows
 
-    Six columns with 45 levels in all. rswjax runs at its defaults, after a call that compiles it."""
+    Six columns have 45 levels in all. rswjax runs at its defaults, once it is compiled."""
 
     def lines():
         for size, k in (2000, 100), (20_000, 500), (1_000_000, 5000):
@@ -218,10 +218,10 @@ def chosen_rows() -> None:
             if size <= 20_000:
                 weights, seconds = harness.rswjax(F.toarray(), targets, count=k)
                 found.append((np.flatnonzero(weights), seconds))
-            cells = [
-                f"{harness.milliseconds(seconds)}, {abs(F[:, chosen].sum(axis=1) - k * targets).max():.2f}"
-                for chosen, seconds in found
-            ]
+            cells = []
+            for chosen, seconds in found:
+                miss = abs(F[:, chosen].sum(axis=1) - k * targets).max()
+                cells.append(f"{harness.milliseconds(seconds)}, {miss:.2f}")
             yield [f"{k:,} of {size:,}", *cells, "not run"][:3]
 
     header = ["Rows", "cvxmatch: time, and the worst miss in rows", "rswjax: the same"]

@@ -47,7 +47,7 @@ LIMITS = {
     "cm.match(coins, coins[:99], method='cvxpy')": (
         '12,000,000. To use one that can, give method="newton"'
     ),
-    "(p := cm.Matching(x, x, bins=5000)).subject_to(p.mean(0) <= 1).solve('reduced')": (
+    "(p := cm.Matching(x, x, bins=7000)).subject_to(p.mean(0) <= 1).solve('reduced')": (
         '1,000). To use one that can, give method="cvxpy"'
     ),
     "linear(30, 30).solve('newton')": 'method="stochastic"',

@@ -23,6 +23,7 @@ from ..tables.column import ORDERED
 from ..tables.kernel import Kernel
 from ..tables.pairing import column_names, with_columns
 from ..tables.term import columns_of
+from ..tables.terms import Levels
 from .encoding import as_table
 from .gain import choose, unit_mean
 from .judges import GainMethod
@@ -287,8 +288,10 @@ def _kernel_candidates(
     margins: MatchingSolution, strengths: Sequence[float]
 ) -> Iterator[Candidate]:
     """A kernel of the columns that some margins match, if their problem allows one."""
+    terms = [term.fitted.term for term in margins.terms if term.is_matched]
     columns = columns_of(term.fitted for term in margins.terms if term.is_matched)
-    if not (columns and strengths):
+    is_whole = len(terms) == 1 and isinstance(terms[0], Levels)  # They are its distribution.
+    if is_whole or not (columns and strengths):
         return
     try:
         problem = margins.problem.replace(

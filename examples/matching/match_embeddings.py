@@ -16,9 +16,7 @@ images, digits = load_digits(return_X_y=True)
 images = images.astype(np.float32)
 in_target = np.random.default_rng(0).random(len(digits)) < np.where(digits >= 5, 0.5, 0.15)
 train, target, is_high = images[~in_target], images[in_target], digits[~in_target] >= 5
-print(
-    f"High digits: {is_high.mean():.0%} of training, {(digits[in_target] >= 5).mean():.0%} of target"
-)
+print(f"High digits: {is_high.mean():.0%}, and {(digits[in_target] >= 5).mean():.0%} in the target")
 
 means = cm.Mean(range(64))
 free = cm.Matching(train, target, on=[])

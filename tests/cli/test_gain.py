@@ -1,6 +1,8 @@
+import json
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 
@@ -40,7 +42,7 @@ def test_the_estimate_is_near_the_true_gain(run, weather):
 def test_it_tunes_by_default_and_repeats_itself(run):
     line = f"{GAIN} --label HUMID --features temp,dewp"
     screen = run(line).stdout
-    assert "19 candidates" in screen
+    assert "22 candidates" in screen
     assert "\nWeight.\n" in screen
     assert screen == run(line).stdout
     assert max(map(len, screen.splitlines())) <= 80
@@ -87,3 +89,12 @@ def test_classes_that_look_alike_are_pointed_out(run, save):
     save("temp,air\n" + rows)
     result = run(f"{GAIN} --label air --features temp --strength 1 --method iwcv")
     assert "'DRY' and 'dry' are read as different classes" in result.stderr
+
+
+def test_the_chosen_weights_are_written(run, weather):
+    found = json.loads(run(f"{GAIN} --label humid --features temp,dewp -o out.csv --json").stdout)
+    [chosen] = [one for one in found["candidates"] if one["chosen"]]
+    on = [cm.Kernel(["temp", "dewp"], rank=128)] if found["kind"] == "kernel" else ["temp", "dewp"]
+    expected = cm.match(*weather, on, strength=chosen["strength"], bins=chosen["bins"] or 10)
+    assert (found["kind"], found["strength"] is None) == (chosen["kind"], chosen["bins"] is None)
+    np.testing.assert_allclose(pd.read_csv("out.csv")["weight"], expected.weights, atol=1e-5)

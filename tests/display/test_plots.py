@@ -153,7 +153,8 @@ def test_a_verdict_and_a_tuning_show_two_standard_errors():
     columns = ["strength", "bins", "ess", "gain", "standard_error", "chosen"]
     rows = [(0, None, 9, 0, 0, False), (1, 3, 8, 2, 0.5, True)]
     table = pd.DataFrame(rows, columns=columns).astype({"bins": "Int64"})
-    tuning = cm.Tuning(np.ones(9), None, None, None, verdict, table)
+    table["kind"] = ["none", "margins"]
+    tuning = cm.Tuning(np.ones(9), 1, 3, None, verdict, table, "margins", None)
     ax = tuning.plot()
     assert words(ax.get_yticklabels()) == ["no weighting", "3 bins, strength 1"]
     assert_allclose(ax.collections[0].get_segments()[1][:, 0], [1, 3])

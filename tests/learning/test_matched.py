@@ -16,7 +16,7 @@ FIXED = {"strength": 10, "bins": 5}
 
 def test_it_weights_when_that_helps():
     model = cm.MatchedRegressor(Ridge(), X_test, random_state=0).fit(X, y)
-    chosen = cm.match(X, X_test, strength=model.tuning_.strength, bins=model.tuning_.bins)
+    chosen = model.tuning_.solution.problem.solve()
     np.testing.assert_allclose(
         model.estimator_.coef_, Ridge().fit(X, y, chosen.weights).coef_, rtol=1e-5
     )

@@ -13,13 +13,33 @@ X, y, X_test, y_test, _ = bend()
 def test_the_choice_is_nearly_the_best_by_the_test_labels():
     best = cm.tune(least_squares, X, y, X_test, random_state=0)
     rows = best.table[1:]
-    each = [cm.match(X, X_test, strength=r.strength, bins=r.bins) for r in rows.itertuples()]
+    each = [
+        cm.match(X, X_test, strength=r.strength, bins=r.bins)
+        if r.kind == "margins"
+        else cm.match(X, X_test, [cm.Kernel(rank=128)], strength=r.strength)
+        for r in rows.itertuples()
+    ]
     gains = [true_gain(least_squares, X, y, X_test, y_test, match.weights) for match in each]
     np.testing.assert_allclose(rows["gain"], gains, rtol=0.1)
     np.testing.assert_allclose(rows["ess"], [match.ess for match in each], rtol=1e-5)
     [chosen] = np.flatnonzero(rows["chosen"])
     assert gains[chosen] > 0.98 * max(gains)
     np.testing.assert_allclose(best.weights, each[chosen].weights, atol=1e-5)
+
+
+def test_strength_and_bins_are_given_only_where_they_give_the_weights_again():
+    options = {"strengths": [0.01], "bins": [3], "random_state": 0}
+    margins = cm.tune(least_squares, X, y, X_test, **options)
+    assert (margins.kind, margins.strength, margins.bins, len(margins.table)) == (
+        "margins",
+        0.01,
+        3,
+        2,
+    )
+    kernel = cm.tune(least_squares, X, y, X_test, kernel_strengths=[100], **options)
+    assert (kernel.kind, kernel.strength, kernel.bins) == ("kernel", None, None)
+    assert "a kernel at strength 100" in repr(kernel)
+    np.testing.assert_allclose(kernel.solution.problem.solve().weights, kernel.weights)
 
 
 def test_not_weighting_is_a_candidate():
