@@ -48,7 +48,7 @@ LIMITS = {
         '12,000,000. To use one that can, give method="newton"'
     ),
     "(p := cm.Matching(x, x, bins=7000)).subject_to(p.mean(0) <= 1).solve('reduced')": (
-        '1,000). To use one that can, give method="cvxpy"'
+        '6,000). To use one that can, give method="cvxpy"'
     ),
     "linear(30, 30).solve('newton')": 'method="stochastic"',
     "Dual.from_estimator(Ridge(), x[:12], np.ravel, np.ones(12), 12).solve('newton')": "listing",
