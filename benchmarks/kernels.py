@@ -105,7 +105,7 @@ def against_skada() -> None:
             domains, adapter = np.repeat([1, -1], size), KMMReweightAdapter(gamma=1 / 8)
             theirs = harness.timed(lambda: adapter.fit(np.r_[x, y], sample_domain=domains))[1]  # noqa: B023
             found = [("skada", adapter.source_weights_, theirs)]
-            for name, strength in ("cvxmatch", None), ("cvxmatch, strength 10,000", 1e4):
+            for name, strength in ("cvxmatch", None), ("cvxmatch, strength 2,000", 2000):
                 call = functools.partial(
                     cm.match, x, y, [cm.Kernel(bandwidth=2)], strength=strength
                 )

@@ -62,6 +62,11 @@ class Coordinates:
         (centre, deviations, our_gaps), (*_, their_gaps) = (
             column_moments(table, numbers) for table in (train, target)
         )
+        for table, gaps in (train, our_gaps), (target, their_gaps):
+            if (gaps == 1).any() and missing != "level":
+                raise InputError(
+                    f"Column {numbers[gaps.argmax()]!r} has no values in {table.role}."
+                )
         flagged = [k for k in range(len(numbers)) if is_flagged(our_gaps[k] > 0, their_gaps[k] > 0)]
         return cls(numbers, centre, np.where(deviations, deviations, 1), flagged, labels)
 

@@ -135,7 +135,7 @@ def enough_landmarks(
     Each answer is judged by the next, finer trial's objective.
     """
     most = min(most, len(ours.points))
-    count, last = min(_LEAST_RANK, most), None
+    count, last, gains = min(_LEAST_RANK, most), None, list[float]()
     while True:
         landmarks = Landmarks.among(kernel, ours, theirs, count)
         if count == most or landmarks.rank <= count / 2:
@@ -150,9 +150,16 @@ def enough_landmarks(
         )
         if last is not None:
             left = miss - (ours.shares * last) @ features
-            if (
-                ours.shares @ last**2 + strength * left @ left
-                <= (1 + _WORTHWHILE * min(count / 1024, 1)) * multipliers @ miss
-            ):
+            gains.append(
+                (ours.shares @ last**2 + strength * left @ left) / (multipliers @ miss) - 1
+            )
+            if _is_enough(gains, count):
                 return landmarks
         count, last = 2 * count if 3 * count < most else most, features @ multipliers
+
+
+def _is_enough(gains: list[float], count: int) -> bool:
+    """From the share of the objective that each doubling saved, whether the next is of no use."""
+    # A smooth kernel's gains fall tenfold or more each time, so the next can be foreseen.
+    is_smooth = len(gains) > 1 and gains[-1] < gains[-2] / 10
+    return gains[-1] / (10 if is_smooth else 1) <= _WORTHWHILE * min(count / 1024, 1)

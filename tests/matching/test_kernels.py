@@ -240,3 +240,9 @@ def test_a_ball_in_feature_space():
 def test_mistakes_are_named(call, words):
     with pytest.raises(cm.InputError, match=words):
         call()
+
+
+def test_an_empty_column_is_named():
+    train = pd.DataFrame({"a": [1.0, 2, 3], "b": np.nan})
+    with pytest.raises(cm.InputError, match="'b' has no values in the training table"):
+        cm.match(train, train.assign(b=1.0), [cm.Kernel()])
