@@ -16,6 +16,7 @@ def fields(source: object, names: str) -> Result:
 def certified(certificate: Any) -> Result:
     """What a result says of its certificate."""
     names = "feasible optimal violation gap lower_bound worst tol basis proved"
+    names += " exact_gap" if hasattr(type(certificate), "exact_gap") else ""
     return fields(certificate, "ok objective") | {"certificate": fields(certificate, names)}
 
 

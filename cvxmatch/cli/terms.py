@@ -82,6 +82,9 @@ class ColumnRoles:
         if idle := [name for name in self.bands if name and name not in self.matched()]:
             raise InputError(f"--within names {idle[0]!r}, which is not matched.")
 
+        if self.bands and self.kernel and not replace(self, kernel=None).matched():
+            raise InputError("A kernel is never matched exactly, so give --strength, not --within.")
+
         def cut(name: str) -> Any:
             if name in self.cuts or not (self.spacing or self.bands):
                 return self.cuts.get(name, name)

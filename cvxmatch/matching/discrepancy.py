@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -45,7 +46,8 @@ class Discrepancy:
 
     def __init__(self, term: FittedTerm, tables: TablePair, program: Program, weights: Any) -> None:
         assert isinstance(term.encoder, KernelFeatures) and isinstance(tables.target, Table)  # noqa: PT018
-        self.term, self._features, self._weights = term, term.encoder, weights
+        # A copy, since the user may rescale the weights before asking.
+        self.term, self._features, self._weights = term, term.encoder, weights.copy()
         self._tables, self._train, self._target = tables, tables.train, tables.target
         self._program = program
         self.observed = self._program.observed.get(term, 1.0)
@@ -59,15 +61,24 @@ class Discrepancy:
 
     @cached_property
     def mmd(self) -> Mmd:
-        """Exact, or else on fresh landmarks, which understate it a little."""
+        """Exact; or else on fresh landmarks, with an estimate of what those leave out."""
         if self.is_exact:
             return Mmd(*(max(one.square, 0) ** 0.5 for one in self.witnesses))
-        design = self._tables.fit([self._features.with_fresh_landmarks(self._train, self._target)])
-        before = design.base_sums[1:] / (1 - self.term.gaps.train)
-        after = design.beside(self._weights).reduce(Weighted.sums)[1:]
-        after = after / self._program.normalisation.total / self.observed
+        fresh, (ours, theirs) = self._features.with_fresh_landmarks(self._train, self._target)
+        design, gaps = self._tables.fit([fresh]), self.term.gaps
+        weighted, total = design.beside(self._weights), self._program.normalisation.total
+        before = design.base_sums[1:] / (1 - gaps.train)
+        after = weighted.reduce(Weighted.sums)[1:] / total / self.observed
+        # Different rows' residuals are nearly orthogonal, so each counts by its share squared.
+        squares = (
+            _squared_shares(self._train) / (1 - gaps.train),
+            weighted.reduce(lambda some: np.square(some.weights / total).sum()) / self.observed,
+        )
+        of_target = theirs * _squared_shares(self._target) / (1 - gaps.target)
         target: Any = design.terms[0].target
-        return Mmd(*(float(np.linalg.norm(m - target)) for m in (before, after)))
+        misses = (means - target for means in (before, after))
+        pairs = zip(misses, squares, strict=True)
+        return Mmd(*(math.sqrt(miss @ miss + ours * square + of_target) for miss, square in pairs))
 
     @cached_property
     def witnesses(self) -> list[_Witness]:
@@ -101,6 +112,13 @@ def discrepancies(
     return {term: Discrepancy(term, tables, program, weights) for term in kernels}
 
 
+def _squared_shares(table: Table) -> float:
+    def of(part: Table) -> float:
+        return len(part) if part.weights is None else float(part.weights @ part.weights)
+
+    return table.parts([]).reduce(of) / table.mass**2
+
+
 def _applied(kernel: KernelFunction, points: Floats, others: Floats, weights: Floats) -> Floats:
     """k(points, others) @ weights."""
     values = kernel.against(others)
@@ -125,7 +143,7 @@ class KernelCertificate(Certificate):
     @property
     def exact_gap(self) -> float:
         """The most by which other weights could lower that."""
-        return self._figures[0] - self._figures[1]
+        return max(self._figures[0] - self._figures[1], 0.0)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}; gap to the exact kernel problem {self.exact_gap:.1e}"
@@ -143,43 +161,44 @@ def with_exact_gap(judgement: Judgement, kernels: Sequence[Discrepancy]) -> Cert
 class _ExactProblem:
     """Weak duality again, where a kernel's multiplier is any function g in its feature space.
 
-    g adds its value to each row's score, and E g − ‖g‖² / (2 strength) to the bound. The features'
-    own multipliers are one choice and −strength · the witness is another, so blends are tried.
+    g adds its value to each row's score, and E g − ‖g‖² / (2 strength) to the bound, with E the
+    mean over the target. The features' own multipliers are one choice and −strength · the witness
+    is another. With d the change from the first to the second, the bound at g + t d is
+
+        constant + t (E d − ⟨g, d⟩ / strength) − t² ‖d‖² / (2 strength) − Σ p φ*(u + t d(x)).
     """
 
     judgement: Judgement
     kernels: Sequence[Discrepancy]
 
     def __call__(self) -> tuple[float, float]:
+        """The exact objective, and the best of those bounds."""
         lagrangian, certificate = self.judgement.lagrangian, self.judgement.certificate
         program, rows = lagrangian.program, lagrangian.program.design.rows
-        objective, moves, linear, quadratic = certificate.objective, np.zeros(rows.n), 0.0, 0.0
-        for one in self.kernels:
-            span, witness = (
-                program.design.spans[program.design.terms.index(one.term)],
-                one.witnesses[1],
-            )
-            strength = float(program.precision[span.start]) * one.observed**2
-            miss = (self.judgement.statistics - program.target)[span] / one.observed
-            objective += strength / 2 * float(witness.square - miss @ miss)
-            own = np.zeros(rows.size)
-            own[span] = lagrangian.prices[span]
-            # The change d = −strength · witness − g has these inner products with the target and g.
-            g, target = own[span] * one.observed, program.target[span] / one.observed
-            moves -= strength * witness.values / one.observed + rows.scores(own)
-            linear += float(g @ (miss - target + g / strength)) - strength * witness.target_mean
-            quadratic += float(g @ (2 * miss + g / strength)) + strength * witness.square
+        parts = zip(*map(self._of_kernel, self.kernels), strict=True)
+        left_out, moves, linear, quadratic = map(sum, parts)
         bounds = [certificate.lower_bound]
         if program.distance and not program.on_single_rows and certificate.proved:
-            scores = rows.scores(lagrangian.multipliers)
+            scores, limits = rows.scores(lagrangian.multipliers), (program.lower, program.upper)
             for t in (0.1, 0.25, 0.5, 0.75, 1):
-                conjugates = program.distance.conjugate(
-                    scores + t * moves, program.lower, program.upper
-                )[0]
-                bounds.append(
-                    lagrangian.constant
-                    + t * linear
-                    - t * t * quadratic / 2
-                    - rows.total(conjugates)
-                )
-        return float(objective), float(np.nanmax(bounds))
+                over_rows = rows.total(program.distance.conjugate(scores + t * moves, *limits)[0])
+                bounds.append(lagrangian.constant + t * linear - t * t * quadratic / 2 - over_rows)
+        return float(certificate.objective + left_out), float(np.nanmax(bounds))
+
+    def _of_kernel(self, kernel: Discrepancy) -> tuple[float, Floats, float, float]:
+        """What the features leave out of the objective; d(x); and the factors of t and −t² / 2."""
+        lagrangian, witness = self.judgement.lagrangian, kernel.witnesses[1]
+        program, design = lagrangian.program, lagrangian.program.design
+        span = design.spans[design.terms.index(kernel.term)]
+        prices = np.zeros(design.size)
+        prices[span] = lagrangian.prices[span]
+        # These four are among the rows that have a value. The miss is the witness's projection.
+        strength = float(program.precision[span.start]) * kernel.observed**2
+        g, target = prices[span] * kernel.observed, program.target[span] / kernel.observed
+        miss = self.judgement.statistics[span] / kernel.observed - target
+        return (
+            strength / 2 * float(witness.square - miss @ miss),
+            -strength * witness.values / kernel.observed - design.rows.scores(prices),
+            float(g @ (miss - target + g / strength)) - strength * witness.target_mean,
+            float(g @ (2 * miss + g / strength)) + strength * witness.square,
+        )

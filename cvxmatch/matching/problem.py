@@ -355,7 +355,7 @@ class Matching(Expressions):
             The `rows`, their `balance()` and `mismatch`, and a `bound` on that of any choice.
 
         Raises:
-            InputError: There are too few rows; or the problem has declarations, or bounds that the
+            InputError: There are too few rows; or the problem has declarations, or bounds that some
                 choice would break; or the table is a Dask table.
 
         >>> import cvxmatch as cm

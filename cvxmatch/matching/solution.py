@@ -147,8 +147,8 @@ class MatchingSolution(Reported):
     def mmd(self, name: str | None = None) -> Mmd:
         """The maximum mean discrepancy from the target, under a `Kernel` that was matched.
 
-        It is exact for two tables of up to 25,000 rows together. For larger ones it is measured on
-        fresh landmarks, which understate it a little.
+        It is exact for two tables of up to 25,000 rows together. For larger ones it is estimated
+        from fresh landmarks.
 
         Args:
             name: The term's name. The default is the first kernel.

@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import checks
@@ -135,13 +136,18 @@ class KernelFeatures(Term):
     def describe(self, size: int) -> str:
         return f"{'a function' if callable(self.kernel.form) else self.kernel.form}, rank {size}"
 
-    def with_fresh_landmarks(self, train: Table, target: Table) -> KernelFeatures:
-        """The same kernel, with features that no weights have been fitted to."""
+    def with_fresh_landmarks(self, train: Table, target: Table) -> tuple[KernelFeatures, Floats]:
+        """Features that no weights have been fitted to, and their mean residual in each table."""
         count = max(self.landmarks.rank, 256)
         ours, theirs = (
             Sample(*self.coordinates.sample(t, _TRIAL_ROWS, seed=1)) for t in (train, target)
         )
-        return replace(self, landmarks=Landmarks.among(self.kernel, ours, theirs, count))
+        landmarks = Landmarks.among(self.kernel, ours, theirs, count)
+        residuals = [
+            np.average(landmarks.residuals(points[-2000:]), weights=shares[-2000:])
+            for points, shares in (ours, theirs)
+        ]
+        return replace(self, landmarks=landmarks), np.array(residuals)
 
     def _values(self, cells: Any) -> Floats:
         return self.landmarks.values(self.coordinates.points(cells))

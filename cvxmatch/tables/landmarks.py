@@ -8,21 +8,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..core import checks
-from ..core.arrays import Floats
+from ..core.arrays import Floats, stretches
 from ..core.errors import InputError
 
 KERNELS = ("gaussian", "laplace", "energy")
 MOST_RANK = 4096
 _LEAST_RANK = 64
-# Twice the landmarks are of no use when they lower the objective by less than this share. The
-# trial understates that where bounds bind, so less is asked while landmarks are cheap.
+# More landmarks are of no use when they would lower the objective by less than this share.
 _WORTHWHILE = 0.004
+# A point lies far from the landmarks when its residual is so many times the median.
+_OUTLYING = 1000
 
 
 class Sample(NamedTuple):
@@ -42,6 +44,11 @@ class KernelFunction:
     def against(self, others: Floats) -> Callable[[Floats], Floats]:
         """The function from some points to the matrix k(points, others)."""
         return _Against(self, others)
+
+    def diagonal(self, points: Floats) -> Floats:
+        """k(x, x) for each point."""
+        batches = (points[some] for some in stretches(len(points), 64))
+        return np.concatenate([self.against(batch)(batch).diagonal() for batch in batches])
 
 
 class _Against:
@@ -85,20 +92,25 @@ class _Against:
 class Landmarks:
     """The features of a point are `values(point) @ mixing`."""
 
-    values: Callable[[Floats], Floats]
+    kernel: KernelFunction
+    points: Floats
     mixing: Floats
 
     @classmethod
     def among(cls, kernel: KernelFunction, ours: Sample, theirs: Sample, count: int) -> Landmarks:
-        """Half from each sample, less any that the others already span.
+        """Half from each sample.
 
         Where there is room for all the training points they come first, and give the exact optimum.
         """
-        from scipy.linalg import lapack
-
         from_ours = max(count - count // 2, count - len(theirs.points))
         from_ours = count if count >= len(ours.points) else from_ours
-        points = np.vstack([ours.points[:from_ours], theirs.points])[:count]
+        return cls.at(kernel, np.vstack([ours.points[:from_ours], theirs.points])[:count])
+
+    @classmethod
+    def at(cls, kernel: KernelFunction, points: Floats) -> Landmarks:
+        """Some points, less any that the others already span."""
+        from scipy.linalg import lapack
+
         matrix = kernel.against(points)(points)
         size = abs(matrix).max()
         factor, order, rank, _ = lapack.dpstrf(matrix, tol=1e-10 * size)
@@ -109,13 +121,24 @@ class Landmarks:
         ):
             raise InputError("The kernel must be symmetric and positive semidefinite, and is not.")
         if not rank:  # It is zero everywhere, and so is its one feature.
-            return cls(kernel.against(points[:1]), np.zeros((1, 1)))
-        return cls(kernel.against(points[order[:rank]]), lapack.dtrtri(factor[:, :rank])[0])
+            return cls(kernel, points[:1], np.zeros((1, 1)))
+        return cls(kernel, points[order[:rank]], lapack.dtrtri(factor[:, :rank])[0])
 
     @property
     def rank(self) -> int:
         """The number of features."""
         return len(self.mixing)
+
+    @cached_property
+    def values(self) -> Callable[[Floats], Floats]:
+        """The function from some points to the matrix k(points, landmarks)."""
+        return self.kernel.against(self.points)
+
+    def residuals(self, points: Floats) -> Floats:
+        """The part of each point's k(x, x) that its features leave out."""
+        features = self.values(points) @ self.mixing
+        residuals: Floats = self.kernel.diagonal(points) - np.vecdot(features, features)
+        return residuals.clip(0)
 
 
 def median_distance(ours: Sample, theirs: Sample) -> float:
@@ -138,8 +161,10 @@ def enough_landmarks(
     count, last, gains = min(_LEAST_RANK, most), None, list[float]()
     while True:
         landmarks = Landmarks.among(kernel, ours, theirs, count)
-        if count == most or landmarks.rank <= count / 2:
+        if count == len(ours.points):
             return landmarks
+        if count == most or landmarks.rank <= count / 2:
+            return _with_outliers(landmarks, ours, strength, most)
         features = landmarks.values(ours.points) @ landmarks.mixing
         means = ours.shares @ features
         miss = theirs.shares @ landmarks.values(theirs.points) @ landmarks.mixing - means
@@ -154,7 +179,7 @@ def enough_landmarks(
                 (ours.shares @ last**2 + strength * left @ left) / (multipliers @ miss) - 1
             )
             if _is_enough(gains, count):
-                return landmarks
+                return _with_outliers(landmarks, ours, strength, most)
         count, last = 2 * count if 3 * count < most else most, features @ multipliers
 
 
@@ -162,4 +187,25 @@ def _is_enough(gains: list[float], count: int) -> bool:
     """From the share of the objective that each doubling saved, whether the next is of no use."""
     # A smooth kernel's gains fall tenfold or more each time, so the next can be foreseen.
     is_smooth = len(gains) > 1 and gains[-1] < gains[-2] / 10
+    # The trial understates a gain where bounds bind, so less is asked while landmarks are cheap.
     return gains[-1] / (10 if is_smooth else 1) <= _WORTHWHILE * min(count / 1024, 1)
+
+
+def _with_outliers(landmarks: Landmarks, ours: Sample, strength: float, most: int) -> Landmarks:
+    """Add the training points that lie far from every landmark, which random draws keep missing.
+
+    The features understate the cost of moving a row's weight by strength · share · residual.
+    """
+    while landmarks.rank < most:
+        residuals = landmarks.residuals(ours.points)
+        stands_out = residuals > _OUTLYING * np.median(residuals)
+        costs = strength * ours.shares * residuals * stands_out
+        count = min(np.count_nonzero(costs > _WORTHWHILE / 10), most - landmarks.rank, 256)
+        if costs.sum() <= _WORTHWHILE or not count:
+            break
+        furthest = ours.points[np.argsort(-costs)[:count]]
+        more = Landmarks.at(landmarks.kernel, np.vstack([landmarks.points, furthest]))
+        if more.rank <= landmarks.rank:
+            break
+        landmarks = more
+    return landmarks

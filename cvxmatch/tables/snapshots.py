@@ -22,7 +22,9 @@ def snapshot(given: Any) -> Any:
         # Columns are read one at a time, unless there are very many.
         return given.copy(order="K" if given.ndim == 2 and given.shape[1] > 64 else "F")
     if is_sparse(given):
-        return given.copy()
+        matrix = given.tocsr(copy=True)
+        matrix.sum_duplicates()
+        return matrix
     if isinstance(given, Mapping):
         # A margin may have very many levels, whose sizes need no copying.
         is_flat = _NUMBERS.issuperset(map(type, given.values()))

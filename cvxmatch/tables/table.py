@@ -238,6 +238,7 @@ def check_kinds(names: Sequence[Hashable] | None, train: Table, other: Table) ->
 def _own_matrix(source: Any, names: list[Any]) -> Any:
     """Some columns of plain numbers. A run of an array's columns needs no copy."""
     if isinstance(source, np.ndarray) or is_sparse(source):
+        names = list(map(int, names))
         if names == list(range(source.shape[1])):
             return source
         run = range(names[0], names[-1] + 1)

@@ -101,10 +101,13 @@ class WideValues:
         """Z² w. Mixed values are dear, so theirs is estimated from a sample."""
         weights = self._given(weights)
         if self.is_sparse:
-            source, centre = self._raw(slice(None)), self.centre
-            squares = weights @ source.power(2)
-            about = squares - 2 * centre * (weights @ source) + centre**2 * weights.sum()
-            return np.asarray(np.where(about > 1e-13 * squares, about, 0) / np.square(self.scale))
+            # Stored values are centred one by one, to keep digits; and the zeros all at once.
+            source, centre = self._raw(slice(None)), np.broadcast_to(self.centre, self.count)
+            columns, each = source.indices, np.repeat(weights, np.diff(source.indptr))
+            stored = np.bincount(columns, each * (source.data - centre[columns]) ** 2, self.count)
+            zeros = weights.sum() - np.bincount(columns, each, self.count)
+            zeros *= zeros > 1e-11 * weights.sum()
+            return np.asarray((stored + zeros * centre**2) / np.square(self.scale))
         step = 1 if self.mixing is None else self.shape[1] // _SAMPLE + 1
         sample, weights = self.take(slice(None, None, step)), weights[::step]
         return np.asarray(step * sum(weights[some] @ (z * z) for some, z in sample.stretches()))
@@ -117,7 +120,9 @@ class WideValues:
             gram += (source.T @ source.multiply(weights[:, None]).tocsr()).toarray()
             scale, centre = np.broadcast_arrays(self.scale, self.centre, np.zeros(self.count))[:2]
             across = np.outer(weights @ source - weights.sum() * centre / 2, centre)
-            return np.asarray((gram - across - across.T) / np.outer(scale, scale))
+            gram = (gram - across - across.T) / np.outer(scale, scale)
+            np.fill_diagonal(gram, self.squares(weights))
+            return np.asarray(gram)
         for some, values in self.stretches():
             values *= np.sqrt(weights[some, None])
             gram += values.T @ values

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
@@ -246,3 +247,42 @@ def test_an_empty_column_is_named():
     train = pd.DataFrame({"a": [1.0, 2, 3], "b": np.nan})
     with pytest.raises(cm.InputError, match="'b' has no values in the training table"):
         cm.match(train, train.assign(b=1.0), [cm.Kernel()])
+
+
+def test_the_default_rank_reaches_the_tails_of_skewed_columns():
+    rng = np.random.default_rng(1)
+    x, y = rng.lognormal(0, 1.5, (1200, 3)), rng.lognormal(0.3, 1.5, (1000, 3))
+    found, best = (cm.match(x, y, [cm.Kernel(rank=k)]).certificate for k in ("auto", 1200))
+    assert found.exact_objective <= 1.01 * best.exact_objective
+
+
+def test_the_estimate_for_a_large_table_counts_what_no_landmarks_span(monkeypatch):
+    x, y = samples(1500, 20)
+    problem = cm.Matching(x, y, [cm.Kernel(kernel="energy", rank=128)])
+    exact = problem.solve().mmd()
+    monkeypatch.setattr(discrepancy, "MOST_EXACT_ROWS", 0)
+    assert problem.solve().mmd() == pytest.approx(exact, rel=0.15)
+
+
+def test_rescaling_the_weights_leaves_the_figures_as_they_were():
+    problem = cm.Matching(*samples(100, 2), [cm.Kernel()])
+    solution = problem.solve()
+    solution.weights[:] /= 100
+    assert solution.mmd() == problem.solve().mmd()
+
+
+@pytest.mark.parametrize("strength", [None, 100])
+@pytest.mark.parametrize("form", [sp.csr_array, sp.dok_array])
+def test_a_sparse_column_far_from_zero_is_matched(strength, form):
+    x, y = (z * ((abs(z) > 2) | (np.arange(100) == 0)) for z in samples(2500, 100))
+    x[:, 0] += 1e7
+    y[:, 0] += 1e7 + 0.3
+    dense = cm.match(x, y, [cm.Mean(np.arange(100.0))], strength=strength)
+    assert_allclose(cm.match(form(x), form(y), strength=strength).weights, dense.weights, atol=1e-4)
+
+
+def test_a_choice_of_rows_that_all_lack_a_value_is_refused():
+    x, y = samples(120, 2)
+    x[10:, 0] = np.nan
+    with pytest.raises(cm.InputError, match="none of the 3 chosen"):
+        cm.Matching(x, y, [cm.Kernel()]).select(3, 0)

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core import checks
 from ...core.arrays import Floats, Integers
+from ...core.errors import InputError
 from ...display import text
 from ...tables.fitted import IsMissing
 from ..design.tables import TablePair
@@ -91,9 +92,14 @@ def select(
     weights = design.table.spread(share * np.bincount(chosen, minlength=len(design.table)))
     # The chosen rows have their own share that has a value for each term.
     observed = {
-        term: 1 - IsMissing(term).encode(design.table).codes[chosen].mean() or np.nan
+        term: 1 - IsMissing(term).encode(design.table).codes[chosen].mean()
         for term in program.observed
     }
+    for term in (term for term, share in observed.items() if not share):
+        raise InputError(
+            f"So many rows lack {term.name!r} that none of the {k:,} chosen has it. Choose more, "
+            "or leave out the rows that have no value."
+        )
     kernels, terms = discrepancies(tables, replace(program, observed=observed), weights), []
     for term, span, strength in zip(design.terms, design.spans, strengths, strict=False):
         share = observed.get(term, 1.0)

@@ -25,22 +25,24 @@ def swapped(
     """
     chosen, n, idle, ladder = chosen.copy(), goal.rows.n, 0, np.cumsum(chances)
     statistics = goal.statistics(chosen)
+    # Where few rows are chosen, a round can afford more of the others.
+    width = min(_CHOSEN * _OTHERS // min(goal.k, _CHOSEN), 4 * _OTHERS)
     for _ in range(_MOST_ROUNDS):
         before = goal.mismatch(statistics)
         if before <= bound * (1 + 1e-9) or idle >= _PATIENCE:
             break
-        places, width = rng.permutation(goal.k)[:_CHOSEN], _CHOSEN * _OTHERS // min(goal.k, _CHOSEN)
-        others = np.arange(n)
-        if n > (width := min(width, 4 * _OTHERS)):
+        places, others = rng.permutation(goal.k)[:_CHOSEN], np.arange(n)
+        if n > width:
             likely = np.searchsorted(ladder, rng.random(width // 2) * ladder[-1])
             others = np.concatenate([likely, rng.integers(n, size=width // 2)])
         others = np.setdiff1d(others, chosen)
         if not len(others):
             break
         chosen[places], statistics = _round(goal, chosen[places], others, statistics)
-        saw_all = len(places) == goal.k and n <= width
-        is_idle = goal.mismatch(statistics) >= before * (1 if saw_all else 0.999)
-        idle = (_PATIENCE if saw_all else idle + 1) if is_idle else 0
+        if len(places) < goal.k or n > width:
+            idle = idle + 1 if goal.mismatch(statistics) >= 0.999 * before else 0
+        elif goal.mismatch(statistics) >= before:  # Every swap has been tried.
+            break
     return chosen
 
 
@@ -55,11 +57,11 @@ def _round(
         changes = distances + joining.scores(slopes)
         best = changes.argmin(axis=1)
         gains = leaving.scores(slopes) - changes[np.arange(len(ours)), best]
-        i, is_strict = int(gains.argmax()), goal.is_within_a_row(statistics)
+        i, was_within = int(gains.argmax()), goal.is_within_a_row(statistics)
         if not gains[i] > 1e-9 * goal.mismatch(statistics):
             break
         new = statistics + goal.statistics(others[best[[i]]]) - goal.statistics(ours[[i]])
-        if is_strict and not goal.is_within_a_row(new):
+        if was_within and not goal.is_within_a_row(new):
             distances[i, best[i]] = np.inf
             continue
         ours[i], statistics = others[best[i]], new
