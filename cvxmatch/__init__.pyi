@@ -27,8 +27,11 @@ from .learning.tuning import Tuning as Tuning
 from .learning.tuning import tune as tune
 from .learning.verdict import Verdict as Verdict
 from .matching.distances import Distance as Distance
+from .matching.groups.solution import GroupedSolution as GroupedSolution
 from .matching.one_call import match as match
 from .matching.problem import Matching as Matching
+from .matching.reuse import Rule as Rule
+from .matching.reuse import load_rule as load_rule
 from .matching.selecting.selection import Selection as Selection
 from .matching.solution import MatchingSolution as MatchingSolution
 from .tables.derived import Components as Components

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .commands import cases, demo, density, dual, gain, match, verify
+from .commands import apply, cases, demo, density, dual, gain, match, verify
 from .running import Command, runner
 
 _HELP = ["-h", "--help"]
@@ -24,7 +24,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": _HELP},
 )
-for _module in match, verify, cases, dual, density, gain, demo:
+for _module in match, apply, verify, cases, dual, density, gain, demo:
     _examples = getattr(_module, "EXAMPLES", None)
     _command = getattr(_module, _module.__name__.rpartition(".")[2])
     app.command(cls=Command, epilog=_examples, no_args_is_help=bool(_examples))(runner(_command))

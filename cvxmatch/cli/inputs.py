@@ -60,11 +60,17 @@ def read_inputs(
     return table, table.frame(columns)
 
 
-def check_outputs(inputs: Sequence[Path], output: Path | None, report: Path | None) -> None:
+def check_outputs(
+    inputs: Sequence[Path], output: Path | None, report: Path | None, rule: Path | None = None
+) -> None:
     """Refuse destinations that will not do, before any work is spent."""
     if output and report and output.resolve() == report.resolve():
         raise InputError(f"-o and --report both name {output}.")
-    for flag, path, endings in ("-o", output, ENDINGS), ("--report", report, (".html", ".htm")):
+    for flag, path, endings in (
+        ("-o", output, ENDINGS),
+        ("--report", report, (".html", ".htm")),
+        ("--save-rule", rule, (".json",)),
+    ):
         if path is None:
             continue
         if path.exists() and any(map(path.samefile, inputs)):

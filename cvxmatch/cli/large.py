@@ -1,14 +1,12 @@
 """Folders of Parquet files, which are matched through Dask and never held in memory."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
-import cvxmatch as cm
 
 from ..core.arrays import Floats
 from ..core.errors import InputError
@@ -16,8 +14,8 @@ from ..files.folders import Folder
 from ..files.options import extra
 from ..files.table import RawTable
 from ..matching.reporting.summary import WeightSummary
-from ..matching.rule import WeightRule
 from ..tables.partitioned import open_part
+from ..tables.table import Table
 
 
 @contextlib.contextmanager
@@ -45,18 +43,17 @@ def check_output(path: Path) -> None:
 
 
 def write_folder(
-    train: RawTable, name: str, solution: cm.MatchingSolution, base: str | None, path: Path
-) -> None:
-    """Write each file again with one more column. The folder appears whole or not at all."""
+    train: RawTable, name: str, rule: Callable[[Table], Floats], base: str | None, path: Path
+) -> WeightSummary:
+    """Write each file again with its weights. The folder appears whole or not at all."""
     assert isinstance(train, Folder)
-    summaries = train.write(name, partial(_weigh, solution.rule, base, train.name), path)
-    # The summary would otherwise read every file once more.
-    vars(solution)["weight_summary"] = sum(summaries[1:], summaries[0])
+    summaries = train.write(name, partial(_weigh, rule, base, train.name), path)
+    return sum(summaries[1:], summaries[0])  # type: ignore[no-any-return]
 
 
 def _weigh(
-    rule: WeightRule, base: str | None, role: str, rows: pd.DataFrame
+    rule: Callable[[Table], Floats], base: str | None, role: str, rows: pd.DataFrame
 ) -> tuple[Floats, WeightSummary]:
     part = open_part(rows, role, base, "base_weights")
     weights = np.zeros(len(rows)) if part is None else rule(part)
-    return weights, WeightSummary.of(weights, rule.normalisation.mean)
+    return weights, WeightSummary.of(weights, 1.0)

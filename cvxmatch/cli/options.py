@@ -128,6 +128,15 @@ class MatchOptions(ColumnOptions):
         float | None,
         _what("S", "Match softly, closing about S/(1+S) of the mismatch. Default: exactly."),
     ] = None
+    by: Annotated[Texts, _what("A,B", "Match each of these columns' groups to its own target.")] = (
+        None
+    )
+    per_unit: Annotated[
+        Texts, _what("A,B", "Columns whose targets count the units of --same-within.")
+    ] = None
+    same_within: Annotated[
+        Texts, _weights("COLUMN", "Give the rows of each unit, such as a household, one ratio.")
+    ] = None
     distance: Annotated[
         str, _weights("NAME", "quadratic; entropy, for raking; or logit, with both --bounds.")
     ] = "quadratic"

@@ -13,7 +13,7 @@ from ..files.columns import Reader
 from ..files.frames import ReadColumns, read_columns
 from ..files.glancing import refuse_counts
 from ..files.header import refuse_second_header
-from ..files.margins import Margin, read_levels, renamed
+from ..files.margins import Margin, keys_of, read_levels, renamed
 from ..files.options import FileOptions
 from ..files.reading import read_table, use_every_core
 from ..files.table import RawTable
@@ -36,7 +36,9 @@ def open_files(
 
         return Folder.read(train), Target(target, options[1], large=True)
     opened = Target(target, options[1], large=False)
-    return read_table(train, named_columns(stated) or opened.possible_names(), options[0]), opened
+    return read_table(
+        train, named_columns(stated) or names(stated.by) or opened.possible_names(), options[0]
+    ), opened
 
 
 @working("Reading the columns")
@@ -46,15 +48,17 @@ def read_problem(train: RawTable, target: Target, stated: MatchOptions) -> cm.Ma
     if both := set(labels) & set(columns.measures()):
         raise InputError(f"Column {both.pop()!r} is in --labels: it has no --mean or --components.")
     reader = Reader(stated.decimal, stated.dates, labels, measures=columns.measures())
-    margins = target.margins(train, columns.matched(), stated)
+    margins = target.margins(train, columns.matched(), columns.by, stated)
     if margins is None:
         return _to_rows(train, target, stated, columns, reader)
     return _to_margins(train, margins, stated, columns, reader)
 
 
-def settings(stated: MatchOptions) -> dict[str, Any]:
+def settings(stated: MatchOptions, columns: ColumnRoles) -> dict[str, Any]:
     """The arguments of `Matching` other than the tables and the terms."""
     return {
+        "by": columns.by or None,
+        "same_within": columns.same_within or None,
         "bins": stated.bins,
         "missing": stated.missing,
         "strength": stated.strength,
@@ -71,7 +75,8 @@ def weights_key(name: str | None) -> str | None:
     return None if name is None else f"{name} (weights)"
 
 
-def _frame(table: RawTable, read: ReadColumns, weights: str | None, reader: Reader) -> Any:
+def with_weights(table: RawTable, read: ReadColumns, weights: str | None, reader: Reader) -> Any:
+    """A data frame of some columns that have been read, and of any weights."""
     if weights is not None:
         cells = table.column(weights)
         read = read | {str(weights_key(weights)): (cells, reader.amounts_in(cells))}
@@ -85,12 +90,16 @@ def _to_rows(
         raise InputError(NOTHING_NAMED)
     if stated.values is not None:
         raise InputError("--values is for a table of margins. For rows, give --target-weights.")
-    table = target.rows(columns.matched())
-    ours, theirs = read_columns(reader, columns.matched(), [train, table])
-    rows = _frame(train, ours, stated.base_weights, reader)
-    target_rows = _frame(table, theirs, stated.target_weights, reader)
+    # The target needs units only where it is to count them.
+    units = columns.same_within if columns.per_unit else []
+    shared = list(dict.fromkeys([*columns.matched(), *columns.by, *units]))
+    table = target.rows(shared)
+    ours, theirs = read_columns(reader, shared, [train, table])
+    [own] = read_columns(reader, [one for one in columns.same_within if one not in shared], [train])
+    rows = with_weights(train, ours | own, stated.base_weights, reader)
+    target_rows = with_weights(table, theirs, stated.target_weights, reader)
     if stated.target_weights is None:
-        refuse_counts(train, table, columns.matched())
+        refuse_counts(train, table, [*columns.matched(), *columns.by])
     elif set(filter(train.named, table.header)) - set(table.titles([*ours, stated.target_weights])):
         # The library knows a sample by the other columns that it shares with the training table.
         rows, target_rows = (one.assign(**{"(others)": False}) for one in (rows, target_rows))
@@ -99,7 +108,7 @@ def _to_rows(
         tables = open_table(rows, train.name), open_table(target_rows, table.name)
         return infer(name, Context(*tables, stated.bins))
 
-    return cm.Matching(rows, target_rows, columns.terms(term), **settings(stated))
+    return cm.Matching(rows, target_rows, columns.terms(term), **settings(stated, columns))
 
 
 def _to_margins(
@@ -118,20 +127,30 @@ def _to_margins(
         margins = [margin for margin in margins if all(map(train.named, margin.columns))]
     margins = [renamed(margin, train.title) for margin in margins]
     if not columns.chosen():
-        sets = [margin.columns for margin in margins]
+        sets = list(dict.fromkeys(margin.columns for margin in margins))
         alone, crosses = [s[0] for s in sets if len(s) == 1], [s for s in sets if len(s) > 1]
         columns = replace(columns, on=alone, crosses=crosses)
     margins = _matched(margins, columns)
     totals = {m.columns[0]: cm.Total(m.columns[0]) for m in margins if m.is_total}
     columns = replace(columns, cuts={**columns.cuts, **totals})
 
-    cells = {name: train.column(name, name in reader.labels) for name in columns.matched()}
-    levels = {name: [m.keys(name) for m in margins if name in m.columns] for name in cells}
-    refuse_second_header(train, levels)
-    values, typed = read_levels(margins, reader, cells)
+    needed = [*columns.matched(), *columns.by, *columns.same_within]
+    cells = {name: train.column(name, name in reader.labels) for name in needed}
+    keys = {name: keys_of(margins, name, columns.by) for name in cells}
+    refuse_second_header(train, {name: [one] if one else [] for name, one in keys.items()})
+    values, typed = read_levels(margins, reader, cells, columns.by)
     read = {name: (cells[name], values[name]) for name in cells}
-    rows = _frame(train, read, stated.base_weights, reader)
-    return cm.Matching(rows, typed, columns.terms(Margins(typed).infer), **settings(stated))
+    rows = with_weights(train, read, stated.base_weights, reader)
+    first = next(iter(typed.values())) if columns.by else typed
+    # One margin at a time, since only the terms will say which of them count units.
+    terms = columns.terms(
+        lambda name: Margins({name: first[name]} if name in first else {}).infer(name)
+    )
+    totals_of_units = [term.bare for term in terms if isinstance(term, cm.Total) and term.per]
+    for own in typed.values() if columns.by else [typed]:
+        for term in totals_of_units:
+            own[term] = own.pop(replace(term, per=None))
+    return cm.Matching(rows, typed, terms, **settings(stated, columns))
 
 
 def _matched(margins: list[Margin], columns: ColumnRoles) -> list[Margin]:

@@ -83,18 +83,22 @@ def _fail(error: BaseException, as_json: bool) -> NoReturn:
     kind, message = _diagnosis(error)
     complain(message)
     if as_json:
-        conflict, remedies = (getattr(error, name, ()) for name in ("conflict", "remedies"))
-        ways = [
-            {"option": as_flags(way.advice), "within": way.within, "bounds": way.bounds}
-            for way in remedies
-        ]
-        failure = {"kind": kind, "message": message, "conflict": conflict, "remedies": ways}
+        groups = [{"group": key} | _ways(one) for key, one in getattr(error, "groups", {}).items()]
+        failure = {"kind": kind, "message": message, **_ways(error), "groups": groups}
         advice = [
             {"purpose": one.purpose, "option": as_flags(one)}
             for one in getattr(error, "advice", ())
         ]
         _print({"ok": False, "error": failure | {"advice": advice}})
     raise typer.Exit(_STATUS.get(kind, 1))
+
+
+def _ways(error: BaseException) -> Result:
+    remedies = [
+        {"option": as_flags(way.advice), "within": way.within, "bounds": way.bounds}
+        for way in getattr(error, "remedies", ())
+    ]
+    return {"conflict": getattr(error, "conflict", ()), "remedies": remedies}
 
 
 def _diagnosis(error: BaseException) -> tuple[str, str]:
@@ -111,7 +115,8 @@ def _diagnosis(error: BaseException) -> tuple[str, str]:
         raise error
     kinds = {InputError: "input", InfeasibleError: "infeasible", ConvergenceError: "not_converged"}
     kind = next((kinds[known] for known in kinds if isinstance(error, known)), "not_verified")
-    return kind, with_flags(error.cause, error.advice)
+    cause = error.spelt(as_flags) if isinstance(error, InfeasibleError) else error.cause
+    return kind, with_flags(cause, error.advice)
 
 
 def _print(result: Result) -> None:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from ..core.errors import Advice, InputError
 from ..files.cells import fold
+from ..files.grouped import grouped_json, grouped_table
 from ..files.header import TOP
-from ..files.json_margins import json_margins, load_json
+from ..files.json_margins import load_json
 from ..files.layouts import MarginTable
 from ..files.margins import Margin, repeated
 from ..files.options import FileOptions
@@ -47,7 +48,7 @@ class Target:
         return table_in(self._file, wanted)
 
     def margins(
-        self, train: RawTable, matched: Sequence[str], stated: MatchOptions
+        self, train: RawTable, matched: Sequence[str], by: Sequence[str], stated: MatchOptions
     ) -> list[Margin] | None:
         """The margins, or None if the target is rows."""
         known = set(map(fold, train.header)) - {""}
@@ -56,13 +57,17 @@ class Target:
             return fold(name) in known
 
         if self._file is None:
-            return json_margins(str(self._path), self._document, is_column)
+            return grouped_json(str(self._path), self._document, len(by), is_column)
         layout = stated.layout
         if layout is None:
             top = PrintedTable.of(self._file.name, self._top, self._options.skip)
             if top is None and not matched:
                 raise InputError(f"There are no margins in {self._path}. {NOTHING_NAMED}")
-            if top is None or self._path.is_dir() or self._has_header(top, matched):
+            if (
+                top is None
+                or self._path.is_dir()
+                or self._has_header(top, [*matched, *by] if matched else [])
+            ):
                 return None
             if MarginTable(top, is_column=is_column).variable_column() is not None:
                 layout = "levels"
@@ -74,7 +79,9 @@ class Target:
                     _refuse_rows(top, is_column(top.header[-1]))
         file = open_file(self._path, self._options) if self._in_parts else self._file
         printed = printed_table(file.name, file.lines(), self._options.skip)
-        return MarginTable(printed, stated.decimal, stated.values, is_column).margins(layout)
+        return grouped_table(
+            MarginTable(printed, stated.decimal, stated.values, is_column), layout, by
+        )
 
     def _has_header(self, top: PrintedTable, matched: Sequence[str]) -> bool:
         """Whether the matched columns head the table. A line of margins names only one of them."""

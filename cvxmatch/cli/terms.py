@@ -24,6 +24,7 @@ class ColumnRoles:
         cuts: The term for each column that `--levels`, `--edges` or `--spacing` names.
         spacing: For the other columns that get bins.
         bands: `--within` by column; under None, for the other terms.
+        by, same_within, per_unit: Those options' columns.
     """
 
     on: Sequence[str]
@@ -34,6 +35,9 @@ class ColumnRoles:
     cuts: Mapping[str, Term]
     spacing: str | None
     bands: Mapping[str | None, float]
+    by: Sequence[str]
+    same_within: Sequence[str]
+    per_unit: Sequence[str]
 
     @classmethod
     def of(cls, stated: MatchOptions, train: RawTable) -> "ColumnRoles":
@@ -62,6 +66,7 @@ class ColumnRoles:
             {str(cut.key): cut for cut in cuts},
             spacings.get(None) and checks.choice("spacing", spacings[None], ("quantile", "equal")),
             {name: number("--within", text) for name, text in bands.items()},
+            *(train.titles(names(one)) for one in (stated.by, stated.same_within, stated.per_unit)),
         )
 
     def measures(self) -> list[str]:
@@ -82,11 +87,15 @@ class ColumnRoles:
         if idle := [name for name in self.bands if name and name not in self.matched()]:
             raise InputError(f"--within names {idle[0]!r}, which is not matched.")
 
+        if idle := [name for name in self.per_unit if name not in self.matched()]:
+            raise InputError(f"--per-unit names {idle[0]!r}, which is not matched.")
+        if self.per_unit and not self.same_within:
+            raise InputError("--per-unit needs --same-within, to say what the units are.")
         if self.bands and self.kernel and not replace(self, kernel=None).matched():
             raise InputError("A kernel is never matched exactly, so give --strength, not --within.")
 
         def cut(name: str) -> Any:
-            if name in self.cuts or not (self.spacing or self.bands):
+            if name in self.cuts or not (self.spacing or self.bands or self.per_unit):
                 return self.cuts.get(name, name)
             term = infer(name)
             spaced = self.spacing and isinstance(term, cm.Bins)
@@ -105,10 +114,15 @@ class ColumnRoles:
         if self.components:
             terms.append(self.components)
         terms = list(map(self._banded, terms)) if self.bands else terms
+        terms = list(map(self._of_units, terms)) if self.per_unit else terms
         return [*terms, self.kernel] if self.kernel else terms
 
     def _crossed(self) -> list[str]:
         return [name for cross in self.crosses for name in cross]
+
+    def _of_units(self, term: Term) -> Term:
+        counts_units = set(term.reads() or ()) <= set(self.per_unit)
+        return replace(term, per=self.same_within) if counts_units else term
 
     def _banded(self, term: Term) -> Term:
         own = [band for name, band in self.bands.items() if name in (term.reads() or ())]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import json
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -95,6 +95,7 @@ class InfeasibleError(CvxmatchError):
         proof: The direction that separates what is required from what can be reached.
         remedies: The least changes, one of each kind, that make the problem solve.
         remedy: The first of those, or None.
+        groups: Under `by`, each infeasible group's own error.
     """
 
     def __init__(
@@ -105,12 +106,30 @@ class InfeasibleError(CvxmatchError):
         remedies: Sequence[Remedy] = (),
         *,
         advice: Iterable[Advice] = (),
+        groups: Mapping[Any, InfeasibleError] | None = None,
     ) -> None:
-        super().__init__(cause, advice=[*(remedy.advice for remedy in remedies), *advice])
+        self.groups, self._heading = dict(groups or {}), cause
+        super().__init__(self.spelt(), advice=[*(remedy.advice for remedy in remedies), *advice])
         self.conflict = tuple(conflict)
         self.proof = proof
         self.remedies = tuple(remedies)
         self.remedy = remedies[0] if remedies else None
+
+    def spelt(self, spell: Callable[[Advice], str] = Advice.in_python) -> str:
+        """The cause, with a line for each infeasible group. Past ten, a line has only a remedy.
+
+        Args:
+            spell: How to write an option.
+
+        Returns:
+            The text.
+        """
+        lines = [self._heading]
+        for key, error in self.groups.items():
+            ways = [way.advice.sentence(spell) for way in error.remedies]
+            words = [error.cause, *ways] if len(lines) <= 10 or not ways else ways[:1]
+            lines.append(" ".join([f"{key!r}:", *words]))
+        return "\n".join([*lines, ""]) if self.groups else self._heading
 
 
 class OverlapError(InfeasibleError):

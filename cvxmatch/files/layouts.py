@@ -284,7 +284,7 @@ def _with_headings_as_a_column(printed: PrintedTable) -> PrintedTable | None:
     if len(printed.header) > 2 and not PERCENT.search(fold(" ".join(printed.header))):
         return None  # The second column holds levels that are numbers.
     body = {n: [*line, ""] if n in headings else ["", *line] for n, line in printed.body.items()}
-    return replace(printed, header=["", *printed.header], body=body, skipped=0)
+    return replace(printed, header=["", *printed.header], body=body, skipped=0, whole=None)
 
 
 def _require_figures(

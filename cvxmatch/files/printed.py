@@ -3,7 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ..core.errors import InputError, counted
 from .cells import RawColumn, fold, spaced
@@ -35,12 +36,15 @@ class PrintedTable:
     Attributes:
         header: Blank if the table has none.
         body: The cells of each line that is not blank, by the line's number in the file.
+        whole: The table that these lines are part of, in which their figures are read.
     """
 
     file: str
     header: Sequence[str]
     body: Mapping[int, Sequence[str]]
     skipped: int
+    whole: "PrintedTable | None" = None
+    _figures: dict[Any, dict[int, float]] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def of(cls, file: str, lines: Lines, skip: int | None = None) -> "PrintedTable | None":
@@ -75,6 +79,10 @@ class PrintedTable:
             len(captions) + len(filled) - len(body) - bool(header),
         )
 
+    def on_lines(self, numbers: Sequence[int]) -> "PrintedTable":
+        """Some of the lines, as a table."""
+        return replace(self, body={n: self.body[n] for n in numbers}, skipped=0, whole=self)
+
     def column(self, position: int) -> list[str]:
         """The cells in one column of the body."""
         return [line[position] for line in self.body.values()]
@@ -86,6 +94,14 @@ class PrintedTable:
 
     def figures(self, position: int, decimal: str | None) -> dict[int, float]:
         """A column's numbers by line, as printed: 48% is 48, and a count is an integer."""
+        if self.whole is not None:
+            figures = self.whole.figures(position, decimal)
+            return {n: figures[n] for n in self.body if n in figures}
+        if (position, decimal) not in self._figures:
+            self._figures[position, decimal] = self._read_figures(position, decimal)
+        return self._figures[position, decimal]
+
+    def _read_figures(self, position: int, decimal: str | None) -> dict[int, float]:
         texts = {n: line[position] for n, line in self.body.items() if line[position]}
         for n, text in texts.items():
             if not is_figure(text):

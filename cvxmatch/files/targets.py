@@ -12,7 +12,8 @@ from ..core.errors import InputError
 from ..tables.table import Table, TableLike
 from .arrays import with_sure_point
 from .columns import Reader
-from .json_margins import json_margins, load_json
+from .grouped import grouped_json, grouped_table
+from .json_margins import load_json
 from .layouts import MarginTable
 from .margins import read_levels
 from .options import FileOptions
@@ -24,6 +25,7 @@ from .table import Lines
 def read_margins(
     source: "str | os.PathLike[str] | TableLike",
     *,
+    by: str | Sequence[str] = (),
     layout: Literal["levels", "cells"] | None = None,
     values: str | None = None,
     labels: Sequence[str] = (),
@@ -42,6 +44,8 @@ def read_margins(
 
     Args:
         source: A table, or the path of a text, Excel, Parquet, SPSS, Stata or JSON file.
+        by: The columns that say which group each line is for. The result is then a dict from each
+            group to its margins. JSON is nested one deep for each.
         layout: "levels", for lines of a variable, a level and a value; or "cells", for a line for
             each cell with its count last. By default, the one that the figures show.
         values: The name of the column of shares or counts, if there are several.
@@ -71,16 +75,17 @@ def read_margins(
         checks.choice("decimal", decimal, ("point", "comma"))
     if dates is not None:
         checks.choice("dates", dates, ("day-first", "month-first"))
+    by = [by] if isinstance(by, str) else list(by)
     options = FileOptions(encoding, separator, quotes, skip, sheet=sheet)
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path and path.suffix.lower() == ".json":
-        margins = json_margins(str(path), load_json(path))
+        margins = grouped_json(str(path), load_json(path), len(by))
     else:
         lines = open_file(path, options).lines() if path else _lines_of(source)
         printed = printed_table(str(path or "the table"), lines, skip)
-        margins = MarginTable(printed, decimal, values).margins(layout)
+        margins = grouped_table(MarginTable(printed, decimal, values), layout, by)
     reader = Reader(decimal, dates, [labels] if isinstance(labels, str) else labels)
-    return read_levels(margins, reader, {})[1]
+    return read_levels(margins, reader, {}, by)[1]
 
 
 def printed_table(file: str, lines: Lines, skip: int | None) -> PrintedTable:

@@ -198,7 +198,8 @@ class _ExactProblem:
         miss = self.judgement.statistics[span] / kernel.observed - target
         return (
             strength / 2 * float(witness.square - miss @ miss),
-            -strength * witness.values / kernel.observed - design.rows.scores(prices),
+            -strength * design.gather(witness.values) / kernel.observed
+            - design.rows.scores(prices),
             float(g @ (miss - target + g / strength)) - strength * witness.target_mean,
             float(g @ (2 * miss + g / strength)) + strength * witness.square,
         )

@@ -175,7 +175,8 @@ class Entropy(Distance):
     def conjugate(self, scores: Floats, lower: float, upper: float) -> tuple[Floats, Floats]:
         if type(self) is not Entropy:
             return super().conjugate(scores, lower, upper)
-        logs = scores.clip(math.log(lower) if lower else -math.inf, math.log(upper))
+        with np.errstate(divide="ignore"):
+            logs = scores.clip(np.log(lower), np.log(upper))
         ratios = np.exp(logs)
         return ratios * (scores - logs + 1) - 1, ratios
 
@@ -240,6 +241,11 @@ class Link:
     distance: Distance
     lower: float
     upper: float
+
+    @classmethod
+    def within(cls, distance: Distance, lower: float, upper: float) -> Link:
+        """The link for what both some bounds and the distance's domain allow."""
+        return cls(distance, max(lower, distance.domain[0]), min(upper, distance.domain[1]))
 
     def ratios(self, scores: Floats) -> Floats:
         """r for each score."""

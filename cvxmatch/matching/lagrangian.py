@@ -72,7 +72,8 @@ class Lagrangian:
                 slope = plane.slopes[variable]
                 constant -= float(slope @ program.form.own[variable].centre)
                 if span is None:
-                    added = -program.normalisation.total * program.design.table.keep(slope)
+                    slope = program.design.gather(program.design.table.keep(slope))
+                    added = -program.normalisation.total * slope
                     row_scores = added if row_scores is None else row_scores + added
                 else:
                     slopes[span] += slope / program.divisor(variable)

@@ -58,10 +58,8 @@ class Normalisation:
     @property
     def common_bounds(self) -> tuple[float, float]:
         """The user's bounds, less any that differ by row."""
-        lower, upper = self.row_bounds
-        return self.bounds[0] if lower is None else -math.inf, self.bounds[
-            1
-        ] if upper is None else math.inf
+        (lower, upper), (low, high) = self.bounds, self.row_bounds
+        return lower if low is None else -math.inf, upper if high is None else math.inf
 
     def weights(self, ratios: Floats, table: Table) -> Floats:
         """A weight for each row, from a ratio for each of positive base weight."""
@@ -73,6 +71,11 @@ class Normalisation:
         if table.weights is not None:
             return table.spread(ratios * table.weights)
         return ratios if self.mean == 1 else ratios * self.mean
+
+    def ratios(self, weights: Floats, table: Table) -> Floats:
+        """The inverse of `weights`."""
+        base = self.mean if table.weights is None else self.stretch * table.weights
+        return table.keep(weights) / base
 
     def row_bound(self, side: int, table: Table) -> Floats:
         """The lower (0) or upper (1) bound of each row of positive base weight."""

@@ -10,7 +10,7 @@ from ..core.certificate import TOL
 from ..tables.table import ColumnLike, TableLike
 from ..tables.term import Missing
 from .distances import DistanceLike
-from .problem import DATA_OPTIONS, OTHER_OPTIONS, Bounds, Matching, On, Target
+from .problem import DATA_OPTIONS, OTHER_OPTIONS, Bounds, Columns, Matching, On, Target
 from .solution import MatchingSolution
 
 
@@ -28,6 +28,8 @@ def match(
     base_weights: ColumnLike | None = None,
     target_weights: ColumnLike | None = None,
     total: float | Literal["target", "free"] | None = None,
+    by: Columns = None,
+    same_within: Columns = None,
     method: str = "auto",
     solver: str | None = None,
     tol: float = TOL,
@@ -59,6 +61,10 @@ def match(
         target_weights: The same, for a target table.
         total: What the weights sum to; by default, what the base weights do. "target" takes
             the sum of the target's counts, and "free" drops the constraint.
+        by: A column's name, or a list of them. Each of its groups is matched to its own rows of a
+            target table, or to its own margins in `{group: margins}`.
+        same_within: A column's name, or a list of them, that names units such as households. The
+            rows of a unit get one ratio of weight to base weight.
         method: "newton" (the fast path), "jacobi" (the paper's iteration), "reduced" (for
             declarations on shares and means), "rows" (for sums over rows) or "cvxpy" (one
             variable for each row). "auto" takes the fastest that can do the job; naming a solver

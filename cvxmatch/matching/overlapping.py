@@ -36,7 +36,7 @@ class SharedCells(JointCells):
 
 def shared_cells(terms: Sequence[FittedTerm]) -> list[SharedCells]:
     """One for each term that needs it."""
-    found = []
+    found, terms = [], [term for term in terms if term.per_unit is None]
     for term in (one for one in terms if one.is_conditional and not one.is_mean):
         others = [one for one in terms if not one.is_mean and not _has_same_gaps(one, term)]
         theirs = {part for other in others for part in parts_of(other.encoder)}

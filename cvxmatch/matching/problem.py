@@ -19,6 +19,7 @@ from ..core.control import Control
 from ..core.errors import InputError, counted, listing
 from ..display.text import printable
 from ..tables.fitted import FittedTerm
+from ..tables.fitting import Fitter
 from ..tables.snapshots import snapshot
 from ..tables.table import ColumnLike, Table, TableLike
 from ..tables.term import Missing, Term
@@ -29,6 +30,10 @@ from .constraints.expressions import Expressions
 from .design.tables import TablePair
 from .discrepancy import discrepancies, with_exact_gap
 from .distances import DistanceLike, Logit, Quadratic
+from .fit import Fit
+from .groups.posing import FirstGroup
+from .groups.running import certify_groups, solve_groups
+from .groups.split import Groups
 from .infeasibility.conflicts import diagnose
 from .infeasibility.overlap import check_overlap
 from .normalisation import Normalisation
@@ -49,12 +54,24 @@ if TYPE_CHECKING:
     import scipy.sparse as sp
 
     from ..core.convex.declarations import Declarations
+    from .constraints.in_groups import Restriction
 
 Target: TypeAlias = "TableLike | Mapping[Any, object]"
 On: TypeAlias = Iterable[Term | Hashable] | Term | Hashable | None
+Columns: TypeAlias = Iterable[Hashable] | Hashable | None
 Bounds: TypeAlias = "tuple[float | ColumnLike | None, float | ColumnLike | None] | None"
 
-DATA_OPTIONS = ("train", "target", "on", "bins", "missing", "base_weights", "target_weights")
+DATA_OPTIONS = (
+    "train",
+    "target",
+    "on",
+    "bins",
+    "missing",
+    "base_weights",
+    "target_weights",
+    "by",
+    "same_within",
+)
 OTHER_OPTIONS = ("strength", "distance", "bounds", "total")
 
 
@@ -100,6 +117,10 @@ class Matching(Expressions):
         target_weights: The same, for a target table.
         total: What the weights sum to; by default, what the base weights do. "target" takes
             the sum of the target's counts, and "free" drops the constraint.
+        by: A column's name, or a list of them. Each of its groups is matched to its own rows of a
+            target table, or to its own margins in `{group: margins}`.
+        same_within: A column's name, or a list of them, that names units such as households. The
+            rows of a unit get one ratio of weight to base weight.
 
     Raises:
         InputError: The data or an option cannot be used as given.
@@ -128,10 +149,13 @@ class Matching(Expressions):
         base_weights: ColumnLike | None = None,
         target_weights: ColumnLike | None = None,
         total: float | Literal["target", "free"] | None = None,
+        by: Columns = None,
+        same_within: Columns = None,
     ) -> None:
         given = locals()
         self._options = {name: snapshot(given[name]) for name in (*DATA_OPTIONS, *OTHER_OPTIONS)}
         self._declarations: Declarations | None = None
+        self._fitter: Fitter | None = None
         self._read()
         self._pose()
 
@@ -151,7 +175,9 @@ class Matching(Expressions):
         problem: Matching = copy.copy(self)
         problem._options = self._options | snapshot(changes)
         needed = set(DATA_OPTIONS)
-        if any(isinstance(fitted.term, Total) for fitted in self._matched):
+        if changes.keys() & {"train", "target", "bins", "by"}:
+            problem._fitter = None
+        if any(isinstance(fitted.term, Total) or fitted.per_unit for fitted in self._matched):
             needed.add("total")
         if any(fitted.term.follows_strength for fitted in self._matched):
             needed.add("strength")
@@ -193,6 +219,36 @@ class Matching(Expressions):
         """
         return self._declaring(self._declared().penalize(penalties))
 
+    def group(self, key: Hashable) -> Matching:
+        """One group's own problem, with the edges that all the groups share.
+
+        Args:
+            key: Its value of `by`, or its tuple of values.
+
+        Returns:
+            A problem with no groups, on that group's rows.
+
+        Raises:
+            InputError: There is no such group.
+        """
+        return self._group(self._require_groups().index(key))
+
+    def within(self, key: Hashable, expression: cp.Expression) -> cp.Expression:
+        """An expression of this problem, as one of a group's.
+
+        Args:
+            key: The group.
+            expression: Any that could be declared.
+
+        Returns:
+            The same in the shares, means and weights of `group(key)`.
+
+        Raises:
+            InputError: There is no such group.
+        """
+        index = self._require_groups().index(key)
+        return self._restriction(index, self._bare_group(index))(expression)
+
     @property
     def route(self) -> Route:
         """The `method` that `solve` will take; and if that is "cvxpy", the `reason`.
@@ -208,7 +264,8 @@ class Matching(Expressions):
 
     def __repr__(self) -> str:
         terms = listing(term.name for term in self._matched) or "nothing"
-        words = f"Matching of {counted(self._tables.train.length, 'row')} on {terms}."
+        groups = f" in {counted(len(self._groups), 'group')}" if self._groups else ""
+        words = f"Matching of {counted(self._whole.train.length, 'row')}{groups} on {terms}."
         with contextlib.suppress(InputError):  # A parameter may have no value yet.
             words += f" Its method is {self.route}."
         return printable(words, width=400)
@@ -258,15 +315,20 @@ class Matching(Expressions):
             ConvergenceError: The method stopped with neither weights nor that proof.
         """
         control = Control(tol, max_iter, time_limit, verbose, solver, solver_options)
+        if not isinstance(start, MatchingSolution | None):
+            raise InputError(
+                f"start must be the solution of a Matching, not {type(start).__name__}."
+            )
+        if self._groups:
+            first = FirstGroup(self._program, self._matched, self._strengths)
+            stated = {**self._options, "declared": bool(self._declarations)}
+            asked = {"method": method, "damping": damping, **options}
+            return solve_groups(
+                self, self._groups, self._group, first, stated, control, start, asked
+            )
         program = self._settled(control)
         if start is not None:
-            if not isinstance(start, MatchingSolution):
-                raise InputError(
-                    f"start must be the solution of a Matching, not {type(start).__name__}."
-                )
-            # A sweep may hold a solution that "auto" left to the conic route, which has no rule.
-            if start.method != "cvxpy" or program.rows is None:
-                options["start"] = start.rule.start_for(program)
+            options["start"] = start.start_for(program)
         if isinstance(target := self._tables.target, Table):
             check_overlap(program, len(target))
         outcome = solving.solve(program, method, control, damping=damping, **options)
@@ -278,15 +340,17 @@ class Matching(Expressions):
             method=outcome.method,
             solver=outcome.result.solver,
             certificate=with_exact_gap(judgement, list(kernels.values())),
-            _kernels=kernels,
             control=control,
-            _tables=self._tables,
-            _judgement=judgement,
-            _result=dataclasses.replace(outcome.result, primal=None),
-            _strengths=self._strengths,
-            _declarations=self._declarations,
-            _has_own_distance=self._has_own_distance,
-            _total_is_chosen=self._options["total"] is not None,
+            _own_fit=Fit(
+                tables=self._tables,
+                result=dataclasses.replace(outcome.result, primal=None),
+                judgement=judgement,
+                strengths=self._strengths,
+                declarations=self._declarations,
+                kernels=kernels,
+                has_own_distance=self._has_own_distance,
+                total_is_chosen=self._options["total"] is not None,
+            ),
         )
 
     def range(
@@ -323,6 +387,7 @@ class Matching(Expressions):
         """
         import cvxpy as cp
 
+        self._refuse_groups("range")
         expression = quantity if isinstance(quantity, cp.Expression) else self.mean(quantity)
         if not expression.is_affine():
             raise InputError("range takes an affine expression, such as a share or a mean.")
@@ -364,6 +429,7 @@ class Matching(Expressions):
         >>> bool((100 * abs(balance["weighted"] - balance["target"]) <= 1).all())
         True
         """
+        self._refuse_groups("select")
         declared = self._declarations.names if self._declarations else []
         check_selectable(self._program, checks.count("k", k), declared)
         program = restated(self._program, Quadratic(), ())
@@ -383,6 +449,8 @@ class Matching(Expressions):
             InputError: There is not one number for each row.
         """
         weights = candidate.weights if isinstance(candidate, MatchingSolution) else candidate
+        if self._groups:
+            return certify_groups(self._groups, self._group, weights, checks.amount("tol", tol))
         return solving.verify(self._settled(), weights, checks.amount("tol", tol))
 
     def to_cvxpy(self) -> cp.Problem:
@@ -397,6 +465,7 @@ class Matching(Expressions):
         """
         from .constraints.placing import textbook_problem
 
+        self._refuse_groups("to_cvxpy")
         if obstacle := METHODS["cvxpy"].obstacle(self._program):
             raise InputError(f"The CVXPY form cannot handle {obstacle}.")
         program = self._settled() if self._program.observed else self._program
@@ -413,13 +482,14 @@ class Matching(Expressions):
         Raises:
             InputError: The table is a Dask table.
         """
+        self._refuse_groups("arrays")
         program = self._settled() if self._program.observed else self._program
         design, matched = program.design, program.precision[1:] > 0
         matched[: sum(len(term.levels) for term in self._matched)] = True
         return Arrays(
             F=(design.rows.matrix()[1:] @ design.placement().T).tocsr(),
             nu=np.where(matched, program.target[1:], np.nan),
-            b=design.table.spread(design.rows.masses * program.normalisation.total),
+            b=design.masses * program.normalisation.total,
         )
 
     @property
@@ -429,13 +499,18 @@ class Matching(Expressions):
 
     def _read(self) -> None:
         options = {name: self._options[name] for name in DATA_OPTIONS}
-        on = options.pop("on")
-        self._tables = TablePair(**options, strength=self._strength)
-        self._design = self._tables.match(on, self._options["total"])
+        self._groups = None if options["by"] is None else Groups(options, self._strength)
+        if self._groups:
+            return
+        del options["by"]
+        self._tables = TablePair(**options, strength=self._strength, fitter=self._fitter)
+        self._design = self._tables.match(self._options["total"])
         self._matched = self._design.terms
 
     def _pose(self) -> Matching:
         """Make the program, with a design that has every statistic that it needs."""
+        if self._groups:
+            return self._pose_first_group()
         distance, bounds, total = (self._options[name] for name in ("distance", "bounds", "total"))
         self._strengths = [one.term.strength_in(self._strength) for one in self._matched]
         normalisation = Normalisation.of(self._tables.train, self._tables.total(total), bounds)
@@ -454,6 +529,51 @@ class Matching(Expressions):
 
             check_declared(self._program, self._declarations)
         return self
+
+    def _pose_first_group(self) -> Matching:
+        """That checks the options, and says what the terms are. The others wait for `solve`."""
+        first: Matching = self._group(0)
+        self._tables, self._matched = first._tables, first._matched
+        self._program, self._strengths = first._program, first._strengths
+        return self
+
+    def _bare_group(self, index: int) -> Matching:
+        """A group's problem, without the declarations and not yet posed."""
+        groups = self._require_groups()
+        problem: Matching = copy.copy(self)
+        problem._options = groups.options(index, self._options)
+        problem._groups, problem._declarations, problem._fitter = None, None, groups.tables.fitter
+        if index not in groups.read:
+            with groups.naming(index):
+                problem._read()
+            groups.read[index] = problem._tables, problem._design
+        problem._tables, problem._design = groups.read[index]
+        problem._matched = problem._design.terms
+        return problem
+
+    def _group(self, index: int, declared: bool = True) -> Matching:
+        problem: Matching = self._bare_group(index)
+        if declared and self._declarations:
+            restriction = self._restriction(index, problem)
+            problem._declarations = restriction.declarations(self._declarations)
+        with self._require_groups().naming(index):
+            return problem._pose()
+
+    def _restriction(self, index: int, own: Matching) -> Restriction:
+        from .constraints.in_groups import Restriction
+
+        groups, length = self._require_groups(), self._whole.train.length
+        rows = groups.rows.positions(index)
+        return Restriction(groups.keys[index], rows, length, own.weights, own.ratios)
+
+    def _require_groups(self) -> Groups:
+        if self._groups is None:
+            raise InputError("This problem has no groups. State it with by=.")
+        return self._groups
+
+    def _refuse_groups(self, what: str) -> None:
+        if self._groups:
+            raise InputError(f"{what} is for one problem. Use problem.group(key).{what}.")
 
     def _terms(self) -> list[FittedTerm]:
         """The matched terms, then the declared ones, then those that hold the missing in place."""
@@ -474,6 +594,9 @@ class Matching(Expressions):
 
     def _frozen(self) -> Program:
         """The program with its declarations, at the values that their parameters have now."""
+        if self._groups:
+            first: Matching = self._group(0)
+            return first._frozen()
         program = self._program
         has_row_bounds = any(one is not None for one in program.normalisation.row_bounds)
         if program.distance and not self._declarations and not has_row_bounds:

@@ -46,7 +46,7 @@ class Program:
         lower, upper: The ratios that both the bounds and the distance allow.
         softness: One over the precision of soft statistics; zero for the rest.
         exact: The hard statistics that have no band.
-        is_share: Whether each statistic is a sum of masses, not a mean.
+        is_share: Whether each statistic is a sum of masses, and not a mean or of units.
         scale: What a miss is measured against: a level's own share, or a mean's spread.
         zeroed: The levels whose target of zero can be met only by giving each row weight zero.
         active: The statistics whose multipliers a solver looks for.
@@ -83,6 +83,8 @@ class Program:
                 self.is_share[span] = False
                 self.scale[span] = term.spread * self.observed.get(term, 1)
         self.zeroed: Flags = self.exact & self.is_share & (self.target == 0) & (self.lower == 0)
+        for term, span in zip(design.terms, design.spans, strict=True):
+            self.is_share[span] &= term.per_unit is None
         self.active: Flags = matched & ~self.zeroed & (design.base_squares + self.softness > 0)
 
     @property
@@ -123,6 +125,12 @@ class Program:
             if codes.ndim == 1:
                 most = np.minimum(most, shares[span][codes])
         return np.asarray(most / rows.masses).clip(1, max(self.upper - self.lower, 1))
+
+    def base_weights(self) -> Any:
+        """The diagonal matrix of each of the user's rows' base weight, rescaled to the total."""
+        import scipy.sparse as sp
+
+        return sp.diags_array(self.normalisation.total * self.design.masses)
 
     def split(self, vector: Array) -> list[tuple[FittedTerm, Array]]:
         """Each term with its part of a vector of statistics."""

@@ -73,8 +73,14 @@ class RowCheck:
             sums.misses.append((f"row {others.argmax()}, whose base weight is 0", others.max()))
         if block is None:
             return sums
+        unit, cells, units = self.normalisation.total * block.unit, block.cells, weighted.units
+        if units is not None:
+            each, weights = weights / (unit * units.fractions), units.sums(weights)
+            common, masses = weights[units.code] / unit, units.masses[units.code]
+            apart = np.nan_to_num(abs(each - common) / np.maximum(abs(common), masses))
+            row = apart.argmax() if kept is None else kept[apart.argmax()]
+            sums.misses.append((f"row {row}, whose ratio is not its unit's", apart.max()))
         # Weights that are alike throughout each cell are summed on the cells.
-        unit, cells = self.normalisation.total * block.unit, block.cells
         ratios = None
         if cells and self.row_scores is None:
             ratios = cells.common(weights, block.base, slack=1e-12 * unit)
@@ -83,6 +89,7 @@ class RowCheck:
 
         def name(index: int) -> str:
             row = cells.first_row(index) if cells else index
+            row = row if units is None else int(np.argmax(units.code == row))
             return f"row {row if kept is None else kept[row]}"
 
         self._add(

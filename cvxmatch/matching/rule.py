@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -13,10 +14,12 @@ from ..core.arrays import Flags, Floats
 from ..core.errors import InputError
 from ..core.methods import SolverResult
 from ..tables.fitted import FittedTerm
+from ..tables.partition import Units
 from ..tables.table import Table
 from ..tables.term import columns_of
 from .design.blocks import Block
 from .design.design import encode
+from .design.units import unit_block
 from .distances import Link
 from .normalisation import Normalisation
 from .program import Program
@@ -26,44 +29,64 @@ if TYPE_CHECKING:
     from .rows.program import RowProgram
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class WeightRule:
-    """weight = base weight × ratio(Fᵀμ). It holds no rows, so it can travel to where rows are.
+    """weight = base weight × link(Fᵀμ). It holds no rows, so it can travel to where rows are.
 
     Attributes:
-        ratios: From a table and its coded rows, their ratios.
-        penalties: The multipliers of any row statistics.
+        link: None if each row has a problem of its own.
         unseen: The levels that no training row has, about which the multipliers say nothing.
+        same_within: The columns that name the units whose rows share one ratio.
+        largest: The size of the largest ratio among the training rows, if that has been found.
+        by_rows: Where there are such problems, what solves them for a table and its coded rows.
+        penalties: The multipliers of any row statistics.
     """
 
     terms: Sequence[FittedTerm]
     multipliers: Floats
-    ratios: Callable[[Table, Block], Floats]
+    link: Link | None
     normalisation: Normalisation
     unseen: Flags
-    penalties: Floats
+    same_within: Sequence[Hashable] = ()
+    largest: float = math.inf
+    by_rows: Callable[[Table, Block], Floats] | None = None
+    penalties: Floats = field(default_factory=lambda: np.zeros(0))
 
     @classmethod
     def of(cls, program: Program, result: SolverResult) -> WeightRule:
         """The rule that a result's multipliers give for a program."""
-        unseen = program.is_share & (program.design.base_sums == 0)
-        multipliers, penalties = result.multipliers, np.zeros(0)
-        assert multipliers is not None
-        if program.rows is None:
-            ratios = partial(_by_link, program.link, multipliers)
-        else:
-            prices = result.prices  # type: ignore[attr-defined]
-            # A new row's own bounds may be wider than any training row's.
-            domain = program.distance.domain if program.distance else (-np.inf, np.inf)
-            bounds = np.divide(program.normalisation.common_bounds, program.normalisation.stretch)
-            prices = replace(prices, bounds=tuple(bounds.clip(*domain)))
-            multipliers, penalties = prices.multipliers, prices.penalties[:-1]
-            ratios = partial(_by_rows, program.rows.portable(), prices)
-        terms = program.design.terms
-        return cls(terms, multipliers, ratios, program.normalisation, unseen, penalties)
+        design, rows, normalisation = program.design, program.rows, program.normalisation
+        assert result.multipliers is not None
+        rule = cls(
+            terms=design.terms,
+            multipliers=result.multipliers,
+            link=program.link if rows is None else None,
+            normalisation=normalisation,
+            unseen=program.is_share & (design.base_sums == 0),
+            same_within=design.units.columns if design.units else (),
+        )
+        if rows is None:
+            return rule
+        # A new row's own bounds may be wider than any training row's.
+        lower, upper = np.divide(normalisation.common_bounds, normalisation.stretch)
+        link = Link.within(program.distance, lower, upper) if program.distance else None
+        bounds = (link.lower, link.upper) if link else (lower, upper)
+        prices = replace(result.prices, bounds=bounds)  # type: ignore[attr-defined]
+        return replace(
+            rule,
+            multipliers=prices.multipliers,
+            link=link if rows.specification.has_only_row_bounds else None,
+            by_rows=partial(_by_rows, rows.portable(), prices),
+            penalties=prices.penalties[:-1],
+        )
 
-    def __call__(self, table: Table, rows: Block | None = None) -> Floats:
+    def __call__(
+        self, table: Table, rows: Block | None = None, units: Units | None = None
+    ) -> Floats:
         """A weight for each row of a table in memory, which may have been coded already."""
+        if rows is None and self.same_within:
+            units = Units(table, self.same_within)
+            rows = unit_block(units, self.terms, [term.encode(table) for term in self.terms])
         rows = rows or encode(self.terms, table)
         if self.unseen.any() and (unseen := self.unseen & (rows.merged.base_sums > 0)).any():
             levels = [(term, k) for term in self.terms for k in range(len(term.levels))]
@@ -71,12 +94,17 @@ class WeightRule:
             raise InputError(
                 f"No training row has {term.label(index)}, so new rows there have no weight."
             )
-        return self.normalisation.weights(self.ratios(table, rows), table)
+        ratios = self.by_rows(table, rows) if self.by_rows else self._by_link(rows)
+        return self.normalisation.weights(ratios if units is None else ratios[units.code], table)
 
     def reads(self) -> list[Hashable] | None:
         """The columns that it needs, or None if it may need any."""
-        columns = columns_of(self.terms)
-        return None if columns is None else [*columns, *self.normalisation.columns]
+        return None if columns_of(self.terms) is None else self.columns()
+
+    def columns(self) -> list[Hashable]:
+        """The columns that it is known to need."""
+        own = (name for term in self.terms for name in term.reads() or ())
+        return [*own, *self.normalisation.columns, *self.same_within]
 
     def start_for(self, program: Program) -> Floats:
         """These multipliers, for the statistics that another program shares; else zero."""
@@ -87,10 +115,10 @@ class WeightRule:
         shared = [known.pop((term.name, level), 0.0) for term in terms for level in term.levels]
         return np.array([self.multipliers[0], *shared, *(-self.penalties if is_alike else ())])
 
-
-def _by_link(link: Link, multipliers: Floats, table: Table, rows: Block) -> Floats:
-    ratios = link.ratios(rows.merged.scores(multipliers))
-    return rows.cells.expand(ratios) if rows.cells else ratios
+    def _by_link(self, rows: Block) -> Floats:
+        assert self.link is not None
+        ratios = self.link.ratios(rows.merged.scores(self.multipliers))
+        return rows.cells.expand(ratios) if rows.cells else ratios
 
 
 def _by_rows(program: RowProgram, prices: Prices, table: Table, rows: Block) -> Floats:

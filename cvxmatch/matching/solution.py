@@ -3,44 +3,35 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from ..core.arrays import Floats
 from ..core.certificate import Certificate
 from ..core.control import Control
 from ..core.errors import Advice, CvxmatchError, InputError, counted
-from ..core.methods import SolverResult
 from ..display import text
 from ..display.convergence import convergence
 from ..display.page import Element, Heading
 from ..display.showing import Charts, Reported
-from ..tables.fitted import FittedTerm, IsMissing
-from ..tables.partitioned import open_table
-from ..tables.table import ColumnLike, Table, TableLike, check_kinds
-from .certificate import Judgement
-from .design.tables import TablePair
-from .discrepancy import Discrepancy, Mmd
+from ..tables.table import ColumnLike, Table, TableLike
+from .discrepancy import Mmd
 from .estimate import Estimate, check_covered, estimate
-from .overlapping import SharedCells
+from .fit import Fit
 from .program import Program
 from .reporting import figures, notes
 from .reporting.balance import HEADER, TermBalance, balance_table
 from .reporting.notes import Note
-from .reporting.prices import centred, price_table
+from .reporting.prices import price_table
 from .reporting.summary import WeightSummary
+from .reuse import LIMIT, Rule
 from .rule import WeightRule
 
 if TYPE_CHECKING:
     import cvxpy as cp
     import pandas as pd
-
-    from ..core.convex.declarations import Declarations
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -62,21 +53,14 @@ class MatchingSolution(Reported):
     solver: str | None
     certificate: Certificate
     control: Control
-    _tables: TablePair
-    _judgement: Judgement
-    _result: SolverResult
-    _strengths: Sequence[float]
-    _declarations: Declarations | None
-    _has_own_distance: bool
-    _total_is_chosen: bool
-    _kernels: Mapping[FittedTerm, Discrepancy]
+    _own_fit: Fit | None
 
     _TITLE = "Matching report"
 
     @property
     def rows(self) -> int:
         """The number of training rows."""
-        return self._tables.train.length
+        return self._fit.tables.train.length
 
     @property
     def ess(self) -> float:
@@ -87,38 +71,25 @@ class MatchingSolution(Reported):
     def weight_summary(self) -> WeightSummary:
         """The weights' `least`, `most` and `total`, and how many are `positive` and `negative`."""
         design, unit = self._program.design, self._program.normalisation.mean
-        weighted = design.beside(self.weights) if design.blocks.only else design.weigh(self.rule)[1]
+        weighted = (
+            design.beside(self.weights) if design.blocks.only else design.weigh(self._fit.rule)[1]
+        )
         return weighted.reduce(lambda some: WeightSummary.of(some.weights, unit))
 
-    @cached_property
+    @property
     def terms(self) -> list[TermBalance]:
         """Each term's statistics under the base weights and the weights, as plots show them."""
-        program, balances = self._program, []
-        strengths = itertools.chain(self._strengths, itertools.repeat(None))
-        for term, span in zip(program.design.terms, program.design.spans, strict=True):
-            if not isinstance(term.encoder, IsMissing | SharedCells):
-                train, weighted = program.design.base_sums, self._judgement.statistics
-                sums = train[span], program.target[span], weighted[span]
-                observed = program.observed.get(term, 1.0)
-                balances.append(
-                    TermBalance.of(
-                        term,
-                        *sums,
-                        strength=next(strengths),
-                        observed=observed,
-                        kernel=self._kernels.get(term),
-                    )
-                )
-        return balances
+        return self._fit.terms
+
+    @cached_property
+    def rule(self) -> Rule:
+        """What turns any row into a weight, with `weigh` and `save`. It holds no table."""
+        return Rule.of({(): self.weight_rule}, (), self._fit.tables.train)
 
     @property
-    def rule(self) -> WeightRule:
-        """What turns any row into a weight."""
-        if self._result.multipliers is None or (
-            self._program.on_single_rows and not self._program.rows
-        ):
-            raise InputError("These weights were found row by row, so no multipliers give them.")
-        return WeightRule.of(self._program, self._result)
+    def weight_rule(self) -> WeightRule:
+        """The fitted terms and the multipliers in that rule."""
+        return self._fit.rule_for_new_rows
 
     @property
     def multipliers(self) -> Floats:
@@ -126,12 +97,12 @@ class MatchingSolution(Reported):
 
         They are centred within each hard term, and are −∞ for a level that is held at zero.
         """
-        return self._centred[1:]
+        return self._fit.centred_multipliers[1:]
 
     @property
     def intercept(self) -> float:
         """The multiplier of the total."""
-        return float(self._centred[0])
+        return float(self._fit.centred_multipliers[0])
 
     def balance(self) -> pd.DataFrame:
         """Each level's share, or each mean, in the training table, the target and the result.
@@ -159,7 +130,7 @@ class MatchingSolution(Reported):
         Raises:
             InputError: There is no such kernel.
         """
-        for kernel in self._kernels.values():
+        for kernel in self._fit.kernels.values():
             if name in (None, kernel.term.name):
                 return kernel.mmd
         raise InputError(
@@ -177,7 +148,9 @@ class MatchingSolution(Reported):
         Returns:
             A table of `term`, `level` and `price`.
         """
-        return price_table(self._judgement, self._result, self.weights, len(self._strengths))
+        return price_table(
+            self._fit.judgement, self._fit.result, self.weights, len(self._fit.strengths)
+        )
 
     def value(self, expression: cp.Expression) -> Any:
         """Evaluate an expression here, with the parameters as they were when solved.
@@ -194,35 +167,40 @@ class MatchingSolution(Reported):
         """
         from .constraints.placing import value_at
 
-        return value_at(expression, self._judgement, self._tables, self.weights)
+        return value_at(expression, self._fit.judgement, self._fit.tables, self.weights)
 
-    def weigh(self, new_rows: TableLike, base_weights: ColumnLike | None = None) -> Any:
+    def weigh(
+        self, new_rows: TableLike, base_weights: ColumnLike | None = None, *, limit: float = LIMIT
+    ) -> Any:
         """Give other rows the weights that these multipliers imply, on the scale of `.weights`.
 
         Args:
             new_rows: A table with the matched columns.
             base_weights: Theirs, if the training rows' were an array. A column is read again.
+            limit: A row is refused if its ratio of weight to base weight is over so many times the
+                largest that was fitted, which a miscoded value can cause.
 
         Returns:
             A weight for each row: an array, or a lazy series for a Dask table.
 
         Raises:
-            InputError: A row has a level that no training row has, or the weights were found row
-                by row.
+            InputError: A row has a level that no training row has, or is past the limit; or the
+                weights were found row by row.
         """
-        train, rule = self._tables.train, self.rule
-        if self._program.rows is not None and self._program.rows.specification.has_arrays:
-            raise InputError(
-                "These weights were found row by row, with an array that is known only for the "
-                "training rows."
-            )
-        base_weights = train.weight_column if base_weights is None else base_weights
-        if base_weights is None and train.weights is not None:
-            raise InputError("The training rows have base weights, so pass base_weights for these.")
-        table = open_table(new_rows, "the new rows", base_weights, "base_weights")
-        for term in rule.terms:
-            check_kinds(term.reads(), train, table)
-        return table.each_row(rule, rule.reads())
+        return self.rule.weigh(new_rows, base_weights, limit=limit)
+
+    def start_for(self, program: Program) -> Floats | None:
+        """Where the solve of a similar problem can begin.
+
+        Args:
+            program: That problem's program.
+
+        Returns:
+            Multipliers; or None, if "auto" left this problem to the conic route, which has none.
+        """
+        if self.method == "cvxpy" and program.rows is not None:
+            return None
+        return self._fit.rule.start_for(program)
 
     def estimate(
         self, column: ColumnLike, cluster: ColumnLike | None = None, confidence: float = 0.95
@@ -247,8 +225,8 @@ class MatchingSolution(Reported):
         (23.9, 0.6)
         """
         check_covered(self._program)
-        multipliers, target = self.rule.multipliers, self._tables.target
-        is_sample = isinstance(target, Table) and not self._tables.is_table_of_counts(
+        multipliers, target = self._fit.rule.multipliers, self._fit.tables.target
+        is_sample = isinstance(target, Table) and not self._fit.tables.is_table_of_counts(
             [term.fitted for term in self.terms]
         )
         sample = target if isinstance(target, Table) and is_sample else None
@@ -270,11 +248,11 @@ class MatchingSolution(Reported):
         """
         distance = self._program.distance
         route = self.method + (f" with {self.solver}" if self.solver else "")
-        name = distance.name if distance else "the user's" if self._has_own_distance else "no"
+        name = distance.name if distance else "the user's" if self._fit.has_own_distance else "no"
         lines = [f"Matched {self.rows:,} rows by {route}, {name} distance"]
         if table := [term.summary_row() for term in self.terms if term.is_matched]:
             lines += ["", text.table(HEADER, table, left=3), ""]
-        if declared := self._declarations:
+        if declared := self._fit.declarations:
             constraints = counted(len(declared.requirements), "constraint")
             lines.append(
                 f"Declared: {constraints}, {counted(len(declared.penalties), 'penalty term')}"
@@ -291,12 +269,14 @@ class MatchingSolution(Reported):
 
     @cached_property
     def _notes(self) -> list[Note]:
-        terms, tables, spread = self.terms, self._tables, self.weight_summary
+        terms, tables, spread = self.terms, self._fit.tables, self.weight_summary
         matched = [term.fitted for term in terms if term.is_matched]
         zeros = self.rows - spread.positive - spread.negative
         return [
             *notes.on_reading(terms, tables),
-            notes.on_total(spread.total, None if self._total_is_chosen else tables.count(matched)),
+            notes.on_total(
+                spread.total, None if self._fit.total_is_chosen else tables.count(matched)
+            ),
             Note(spread.extent(self.rows)),
             *notes.on_zeros(terms, self._program, self.weights, zeros),
             Note(f"Effective sample size {self.ess:,.0f} ({self.ess / self.rows:.0%})"),
@@ -305,21 +285,14 @@ class MatchingSolution(Reported):
         ]
 
     @property
-    def _program(self) -> Program:
-        return self._judgement.lagrangian.program
+    def _fit(self) -> Fit:
+        if self._own_fit is None:
+            raise InputError("Each group has its own of that. Ask solution.group(key) for it.")
+        return self._own_fit
 
-    @cached_property
-    def _centred(self) -> Floats:
-        program = self._program
-        if program.on_single_rows:
-            raise InputError(
-                "These weights depend on single rows, so no multipliers alone give them."
-            )
-        open_to_choice = program.exact.copy()
-        for span in program.places.values():
-            open_to_choice[span] = True
-        multipliers = centred(program, self.rule.multipliers, open_to_choice)
-        return np.where(program.zeroed, -np.inf, multipliers)
+    @property
+    def _program(self) -> Program:
+        return self._fit.program
 
     def _charts(self) -> Charts:
         return {

@@ -143,8 +143,8 @@ def _check_shapes(program: Program, method: str, result: SolverResult) -> None:
         raise InputError(f"The method {method!r} must give {design.size:,} multipliers.")
     is_implied = program.distance is not None or program.rows is not None
     needs_primal = not is_implied and multipliers is not None and not result.infeasible
-    if needs_primal if primal is None else np.shape(primal) != (len(design.table),):
-        raise InputError(f"The method {method!r} must give {len(design.table):,} ratios.")
+    if needs_primal if primal is None else np.shape(primal) != (design.observations,):
+        raise InputError(f"The method {method!r} must give {design.observations:,} ratios.")
 
 
 def _borrowed(program: Program, method: str, control: Control) -> SolverResult:
@@ -160,7 +160,7 @@ def _weigh(program: Program, result: SolverResult) -> Any:
         assert result.multipliers is not None
         with np.errstate(all="ignore"):
             return design.weigh(WeightRule.of(program, result))
-    weights = program.normalisation.weights(ratios, design.table)
+    weights = program.normalisation.weights(design.expand(ratios), design.table)
     return weights, design.beside(weights)
 
 

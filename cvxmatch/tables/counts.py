@@ -18,12 +18,18 @@ from .terms import Bins, Cross, Levels, Mean
 _PRINTED_NUMBER = re.compile(r"\s*\d[\d.,' \xa0]*%?\s*")
 
 
-def is_table_of_counts(terms: Sequence[Term], train: Table, target: Table) -> bool:
-    """Whether a target has weights, and one line for each cell of the columns that are matched."""
+def is_table_of_counts(
+    terms: Sequence[Term], train: Table, target: Table, by: Sequence[Hashable] = ()
+) -> bool:
+    """Whether a target has weights, and one line for each cell of the columns that are matched.
+
+    Args:
+        by: The columns that make these rows one group of larger tables.
+    """
     if not (target.is_weighted and terms and all(map(_has_cells, terms))):
         return False
     columns = _columns(terms)
-    if _shared(train, target) - set(columns) or target.has_repeats(columns):
+    if _shared(train, target) - {*columns, *by} or target.has_repeats(columns):
         return False
     # No two rows of a sample need share a number, so numbers must also be the training table's.
     binned = [name for name in columns if train.preview(name).kind != "text"]

@@ -39,6 +39,7 @@ class Components(Term):
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
         missing: "auto", "ignore" or "level", in place of the problem's.
+        per: The problem's `same_within`, to count each of those units once and not each row.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -92,13 +93,13 @@ class Components(Term):
         components = []
         for number, axis in enumerate(axes.T[::-1][: self.count], 1):
             sign = np.sign(axis[abs(axis).round(9).argmax()])
-            along = _Axis(tuple(columns), centre, sign * axis / scale)
+            along = Axis(tuple(columns), centre, sign * axis / scale)
             cuts = binning.automatic(
                 train.parts(columns).map(along), "", "numbers", self.bins, "quantile"
             )
             name = f"{self.title} {number}"
             components.append(
-                _Component(name, "numbers", cuts.edges, cuts.span, True, along, name=name)
+                Component(name, "numbers", cuts.edges, cuts.span, True, along, name=name)
             )
         return components
 
@@ -117,12 +118,15 @@ def _moments(columns: Sequence[Hashable], origin: Floats, table: Table) -> Float
 
 
 @dataclass(frozen=True, eq=False)
-class _Axis:
+class Axis:
+    """A direction among some columns, along which rows have a score."""
+
     columns: tuple[Hashable, ...]
     centre: Floats
     loadings: Floats
 
     def __call__(self, table: Table) -> Column:
+        """Each row's score."""
         scores = np.zeros(len(table))
         for name, centre, loading in zip(self.columns, self.centre, self.loadings, strict=True):
             scores += loading * (table.with_gaps(table[name])[0] - centre)
@@ -130,10 +134,10 @@ class _Axis:
 
 
 @dataclass(frozen=True)
-class _Component(binning.Cuts):
+class Component(binning.Cuts):
     """Bins along an axis."""
 
-    axis: _Axis
+    axis: Axis
 
     def values(self, table: Table) -> Array:
         return self.axis(table).numbers
@@ -155,6 +159,7 @@ class Expectations(Term):
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
         missing: "ignore" leaves out the rows on which a function is NaN, which is else an error.
+        per: The problem's `same_within`, to count each of those units once and not each row.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm

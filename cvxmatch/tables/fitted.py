@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,17 @@ from .terms import ManyColumns, ScaledMean
 from .wide import WideValues
 
 _NO_GAPS = Gaps()
+
+
+class PerUnit(NamedTuple):
+    """A term that counts units has the value origin + factor · (z − origin) / size in place of z.
+
+    The origin of a count is zero. That of a share or a mean among units is its target, which makes
+    the constraint linear however many units there come to be.
+    """
+
+    origin: Floats
+    factor: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +52,7 @@ class FittedTerm:
         hidden: The part of that for which the user did not choose the edges.
         gaps: How much of each table has no value, and whether that is ignored.
         rounding: The furthest that a target was moved, to agree with another term's.
+        per_unit: How it counts each unit once, if it does.
     """
 
     name: str
@@ -56,6 +68,7 @@ class FittedTerm:
     hidden: float = 0.0
     gaps: Gaps = _NO_GAPS
     rounding: float = 0.0
+    per_unit: PerUnit | None = None
 
     @property
     def is_conditional(self) -> bool:
@@ -135,6 +148,20 @@ class FittedTerm:
             hidden=theirs.hidden / total,
             gaps=gaps,
         )
+
+    def counting_units(self, rows_per_unit: float, is_count: bool) -> FittedTerm:
+        """Fix how it counts each unit once, given how many rows there are for each."""
+        assert self.target is not None
+        if self.is_conditional:
+            raise InputError(f"{self.name!r} counts units, so it needs a value in every row.")
+        if isinstance(self.encoder, ScaledMean):
+            return replace(self, per_unit=PerUnit(-np.atleast_1d(self.centre / self.scale), 1.0))
+        if self.term.within and not is_count:
+            raise InputError(
+                f"{self.name!r} is matched among units whose number is not fixed, so it takes no "
+                'band. Give it a strength, or give counts with total="target".'
+            )
+        return replace(self, per_unit=PerUnit(self.target * (not is_count), rows_per_unit))
 
     def encode(self, table: Table) -> Array:
         """Each row's position in `levels`; or for means, standardised values as means × rows."""

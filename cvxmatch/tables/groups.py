@@ -63,6 +63,8 @@ class GroupMean(Term):
     origin: float
     group: Group
 
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
     def encode(self, table: Table) -> Measured:
         data = self.value.encode(table)
         assert isinstance(data, Measured)
@@ -80,6 +82,8 @@ class ArrayMean(Term):
 
     owner: object
     values: Floats
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     def encode(self, table: Table) -> Measured:
         if not same_table(table.native, self.owner):

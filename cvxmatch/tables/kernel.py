@@ -52,6 +52,7 @@ class Kernel(Term):
         within: It must be left out, since a kernel is never matched exactly.
         missing: "ignore" leaves out a row that has a gap, and "level" gives gaps an indicator.
             "auto" takes "level" for a column that has gaps in both tables.
+        per: It must be left out, since a kernel is of rows.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -87,6 +88,8 @@ class Kernel(Term):
             checks.count("rank", self.rank, most=MOST_RANK)
         if self.within is not None or self.strength == math.inf:
             raise InputError("A kernel is never matched exactly, so give it a finite strength.")
+        if self.per is not None:
+            raise InputError("A kernel is of rows, so it takes no per.")
 
     @property
     def follows_strength(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,29 +24,39 @@ from .terms import Bins, Cross, Levels, ManyColumns, Mean, Total
 class Margins:
     """Shares, percentages or counts for levels, and numbers for means."""
 
-    def __init__(self, margins: Mapping[Hashable, Any]) -> None:
+    def __init__(self, margins: Mapping[Hashable, Any], on: Iterable[Any] = ()) -> None:
+        """The terms in `on` say which margins count units, and so have a sum of their own."""
         self._margins = {key: _tidy(key, margin) for key, margin in margins.items()}
-        self._terms = {key.bare: m for key, m in self._margins.items() if isinstance(key, Term)}
+        self._terms = {key.bare: key for key in self._margins if isinstance(key, Term)}
         self._mean_kinds = {
             key: kind_of(canonical(margin[()] if isinstance(margin, np.ndarray) else margin))
             for key, margin in margins.items()
             if isinstance(self._margins[key], float)
         }
-        self._sizes = {
-            key: _sizes(margin)
-            for key, margin in self._margins.items()
-            if isinstance(margin, dict | list)
-        }
+        of_units = [self._get(t) for t in (*margins, *on) if isinstance(t, Term) and t.per]
+        self._sizes: dict[Hashable, Sizes] = {}
+        self._unit_sizes: dict[Hashable, Sizes] = {}
+        for key, margin in self._margins.items():
+            if isinstance(margin, dict | list):
+                counts_units = any(margin is one for one in of_units)
+                (self._unit_sizes if counts_units else self._sizes)[key] = _sizes(margin)
         check_sums(self._sizes)
+        check_sums(self._unit_sizes)
 
     @property
     def count(self) -> float | None:
         """What the margins sum to, if they are counts."""
         return common_count(list(self._sizes.values()))
 
+    @property
+    def unit_count(self) -> float | None:
+        """The same of the margins that count units."""
+        return common_count(list(self._unit_sizes.values()))
+
     def leeway(self, term: Term, shares: Floats) -> Floats:
         """How far rounding may have moved each of a term's target shares."""
-        return leeway(_sizes(self._find(term)), shares, list(self._sizes.values()))
+        others = self._unit_sizes if term.per else self._sizes
+        return leeway(_sizes(self._find(term)), shares, list(others.values()))
 
     def keys(self) -> list[Hashable]:
         """The columns, tuples of columns or terms that have a target."""
@@ -105,14 +115,17 @@ class Margins:
                     )
         return Tally(list(margin), np.fromiter(margin.values(), float, len(margin)))
 
-    def _get(self, term: Term) -> Any:
+    def key_of(self, term: Term) -> Hashable:
+        """Where a term's margin is listed, if it is: under the term, its name or its columns."""
         if self._terms and term.bare in self._terms:
             return self._terms[term.bare]
-        named = term.name is not None and term.name in self._margins
-        if isinstance(term.key, ManyColumns) and not named:
-            means = [self._margins.get(name) for name in term.key]
+        return term.name if term.name is not None and term.name in self._margins else term.key
+
+    def _get(self, term: Term) -> Any:
+        if isinstance(key := self.key_of(term), ManyColumns):
+            means = [self._margins.get(name) for name in key]
             return np.array(means) if all(isinstance(mean, float) for mean in means) else None
-        return self._margins.get(term.name if named else term.key)
+        return self._margins.get(key)
 
     def _find(self, term: Term) -> Any:
         if (margin := self._get(term)) is None:

@@ -35,6 +35,7 @@ class Moments(Term):
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
         missing: It can only "ignore" missing values, whatever the problem's option.
+        per: The problem's `same_within`, to count each of those units once and not each row.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -62,11 +63,13 @@ class Moments(Term):
 
     def fit(self, context: Context) -> Sequence[Term]:
         origin = column_moments(context.target_for("Moments"), self.columns)[0]
-        return [_Products(tuple(self.columns), self.degree, tuple(origin.tolist()))]
+        return [Products(tuple(self.columns), self.degree, tuple(origin.tolist()))]
 
 
 @dataclass(frozen=True)
-class _Products(Term):
+class Products(Term):
+    """`Moments` whose origin is fixed."""
+
     columns: tuple[Hashable, ...]
     degree: int
     origin: tuple[float, ...]

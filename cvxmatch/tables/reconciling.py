@@ -75,6 +75,8 @@ def _agreements(terms: Sequence[FittedTerm]) -> Iterator[_Agreement]:
         if not t.is_mean and t.target is not None
     }
     for pair in itertools.combinations(parts, 2):
+        if terms[pair[0]].term.per != terms[pair[1]].term.per:
+            continue
         shared = tuple(part for part in parts[pair[0]] if part in parts[pair[1]])
         cells: dict[Level, tuple[list[int], list[int]]] = {}
         for side, term in enumerate(pair) if shared else ():

@@ -16,6 +16,8 @@ def snapshot(given: Any) -> Any:
     """A copy of a table, a column, margins or a list of them. Only an array's costs time."""
     if given is None or isinstance(given, str | int | float):
         return given
+    if type(given) is dict:
+        return _copied(given)
     if libraries.is_pandas_dataframe(given) or libraries.is_pandas_series(given):
         return given.copy(deep=not _copies_on_write())
     if isinstance(given, np.ndarray):
@@ -26,9 +28,7 @@ def snapshot(given: Any) -> Any:
         matrix.sum_duplicates()
         return matrix
     if isinstance(given, Mapping):
-        # A margin may have very many levels, whose sizes need no copying.
-        is_flat = _NUMBERS.issuperset(map(type, given.values()))
-        return dict(given) if is_flat else {key: snapshot(one) for key, one in given.items()}
+        return _copied(given)
     if isinstance(given, list | Iterator):
         return [snapshot(one) if isinstance(one, _CONTAINERS) else one for one in given]
     if type(given) is tuple:
@@ -53,6 +53,13 @@ def same_table(one: Any, other: Any) -> bool:
         return bool(one.equals(other))
     ours, theirs = np.asarray(one), np.asarray(other)
     return bool(np.array_equal(ours, theirs, equal_nan=ours.dtype.kind == "f"))
+
+
+def _copied(margins: Mapping[Any, Any]) -> dict[Any, Any]:
+    # A margin may have very many levels, whose sizes need no copying.
+    if _NUMBERS.issuperset(map(type, margins.values())):
+        return dict(margins)
+    return {key: snapshot(one) for key, one in margins.items()}
 
 
 def _copies_on_write() -> bool:

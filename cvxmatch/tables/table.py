@@ -185,6 +185,12 @@ class Table:
         # In a sample, the first rows usually settle it.
         return any(len(np.unique(some, axis=0)) < len(some) for some in (codes[:1000], codes))
 
+    def native_rows(self, positions: Integers) -> Any:
+        """Some of the user's rows, as a table of the user's own kind."""
+        if isinstance(self._source, nw.DataFrame):
+            return self._source[positions].to_native()
+        return self._source[positions] if self.is_array else self._source.take(positions)
+
     def keep(self, values: Array) -> Array:
         """From a value for each of the user's rows, those of the kept rows."""
         return values if self.kept is None else values[self.kept]

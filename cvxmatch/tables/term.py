@@ -74,6 +74,7 @@ class Term:
         within: A band of ± so much around each target share, or of so many training standard
             deviations around a mean.
         missing: "auto", "ignore" or "level", in place of the problem's.
+        per: The problem's `same_within`, to count each of those units once and not each row.
         name: What tables and messages call it.
 
     Raises:
@@ -93,6 +94,7 @@ class Term:
     strength: float | None = None
     within: float | None = None
     missing: Missing | None = None
+    per: Hashable | Sequence[Hashable] | None = None
     name: str | None = None
 
     # Its strength in a problem that is hard, and whether its means are put in standard deviations.
@@ -113,6 +115,8 @@ class Term:
                 raise InputError("A term is soft (strength) or banded (within), not both.")
         if self.missing is not None:
             checks.choice("missing", self.missing, get_args(Missing))
+        if self.per is not None:
+            object.__setattr__(self, "per", column_list(self.per, "per"))
 
     def encode(self, table: Table) -> Coded | Measured:
         """The term's value for each row. It reads the training table, the target and new rows.
@@ -199,7 +203,7 @@ class Term:
 
     @property
     def bare(self) -> Term:
-        """What it matches, without its options or its name."""
+        """What it matches, without its name or the options that say how."""
         return replace(self, strength=None, within=None, missing=None, name=None)
 
     def reads(self) -> Sequence[Hashable] | None:

@@ -43,6 +43,7 @@ class Levels(_OfColumn):
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
         missing: "auto", "ignore" or "level", in place of the problem's.
+        per: The problem's `same_within`, to count each of those units once and not each row.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -70,6 +71,7 @@ class Mean(_OfColumn):
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
         missing: A mean can only "ignore" missing values, whatever the problem's option.
+        per: The problem's `same_within`, to count each of those units once and not each row.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -110,6 +112,7 @@ class Total(_OfColumn):
         strength: How hard to match it, in place of the problem's strength.
         within: A band around the target, in standard deviations for each unit of weight.
         missing: It must be left out, since a sum with gaps is refused.
+        per: The problem's `same_within`, to count each of those units once and not each row.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -154,6 +157,7 @@ class Bins(_OfColumn):
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
         missing: "auto", "ignore" or "level", in place of the problem's.
+        per: The problem's `same_within`, to count each of those units once and not each row.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -202,6 +206,7 @@ class Cross(Term):
         strength: How hard to match it, in place of the problem's strength.
         within: A band around each target, in place of an exact match.
         missing: "auto", "ignore" or "level", in place of the problem's.
+        per: The problem's `same_within`, to count each of those units once and not each row.
         name: What tables and messages call it.
 
     >>> import cvxmatch as cm
@@ -220,17 +225,20 @@ class Cross(Term):
         strength: float | None = None,
         within: float | None = None,
         missing: Missing | None = None,
+        per: Hashable | Sequence[Hashable] | None = None,
         name: str | None = None,
     ) -> None:
         object.__setattr__(self, "parts", (*columns, *parts))
-        Term.__init__(self, strength=strength, within=within, missing=missing, name=name)
+        Term.__init__(self, strength=strength, within=within, missing=missing, per=per, name=name)
         if len(self.parts) < 2:
             raise InputError("Cross takes two or more columns, as in Cross('region', 'sex').")
         for part in self.parts:
             if isinstance(part, Term) and not isinstance(part, Levels | Bins):
                 raise InputError(f"Cross takes columns, Levels and Bins, not {part!r}.")
-            if isinstance(part, Term) and replace(part, name=None) != part.bare:
-                raise InputError("Give strength, within or missing to the Cross, not its parts.")
+            if isinstance(part, Term) and replace(part, name=None) != _plain(part):
+                raise InputError(
+                    "Give strength, within, missing or per to the Cross, not its parts."
+                )
 
     @property
     def key(self) -> tuple[Hashable, ...]:
@@ -276,7 +284,11 @@ class JointCells(Term):
 
 def parts_of(encoder: Term) -> list[Term]:
     """The fitted parts of joint cells; any other term is its own one part."""
-    return [part.bare for part in (encoder.parts if isinstance(encoder, JointCells) else [encoder])]
+    return list(map(_plain, encoder.parts if isinstance(encoder, JointCells) else [encoder]))
+
+
+def _plain(term: Term) -> Term:
+    return term.bare if term.per is None else replace(term.bare, per=None)
 
 
 def infer(item: Any, context: Context) -> Term:

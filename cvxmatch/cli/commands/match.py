@@ -23,6 +23,8 @@ cvxmatch match survey.csv census.xlsx --distance entropy --bounds 0.2,5
 
 cvxmatch match train.csv test.csv --edges age=30,50 --within 0.01 --report r.html
 
+cvxmatch match survey.csv states.csv --by state --same-within home --save-rule rule.json
+
 cvxmatch match pool.csv test.csv --kernel temp,humid --select 100 -o panel.csv
 
 cvxmatch match ratings/ probe/ --levels user,film --strength 10 -o weighted/
@@ -46,6 +48,10 @@ def match(
     ] = None,
     seed: Annotated[int, options.option("N", "The same seed selects the same rows.", min=0)] = 0,
     report: options.Report = None,
+    save_rule: Annotated[
+        Path | None,
+        options.option("FILE", "Save the rule as JSON, for cvxmatch apply.", dir_okay=False),
+    ] = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="Solve again through CVXPY, and compare.")
     ] = False,
@@ -78,10 +84,12 @@ def match(
         raise InputError("--scheduler, or a folder as TARGET, needs a folder as TRAIN.")
     if train.is_dir() and verify:
         raise InputError("--verify needs every row in memory, and a folder is read through Dask.")
-    solving = verify, report, method != "auto", solver, max_iter, time_limit, damping
+    solving = verify, report, save_rule, method != "auto", solver, max_iter, time_limit, damping
     if select and (train.is_dir() or any(solving)):
-        raise InputError("--select takes a file, and no --report, --verify or option for solving.")
-    check_outputs([train, target], None if train.is_dir() else output, report)
+        raise InputError(
+            "--select takes a file, and no --report, --save-rule, --verify or option for solving."
+        )
+    check_outputs([train, target], None if train.is_dir() else output, report, save_rule)
 
     with contextlib.ExitStack() as stack:
         if train.is_dir():
@@ -103,7 +111,8 @@ def match(
         solution, difference = run.solution, None
         if output and train.is_dir():  # First, since the same pass gathers the summary's figures.
             base = weights_key(stated.base_weights)
-            large.write_folder(table, weight_column, solution, base, output)
+            summary = large.write_folder(table, weight_column, solution.weight_rule, base, output)
+            vars(solution)["weight_summary"] = summary
         say(solution.summary(as_flags))
         if verify:
             say()
@@ -113,12 +122,17 @@ def match(
         if output:
             say(f"\nWrote {output}, with the weights in column {weight_column!r}.")
         write_report(solution, report)
+        if save_rule:
+            base = stated.base_weights and table.title(stated.base_weights)
+            replace(solution.rule, base_weights=base or False).save(save_rule)
+            say(f"\nSaved the rule to {save_rule}.")
         summary = solution.weight_summary
         return solved(solution, "solver ess") | {
             "rows": solution.rows,
             "weights": {"min": summary.least, "max": summary.most, "sum": summary.total},
             "balance": solution.balance,
             "routes_differ_by": difference,
+            "groups": getattr(solution, "groups", None),
         }
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +16,14 @@ from ...tables.binning import Cuts
 from ...tables.column import ORDERED, as_number
 from ...tables.fitted import FittedTerm
 from ...tables.groups import ArrayMean, Group, GroupMean
-from ...tables.levels import canonical, kind_of, spelt
+from ...tables.levels import ascending, canonical, kind_of, spelt
+from ...tables.missing import Gaps
 from ...tables.table import ColumnLike
 from ...tables.term import Term
 from ...tables.terms import Levels, Mean, Total
 from ..design.tables import TablePair
 from ..distances import DistanceLike, choose
+from ..groups.split import Groups
 from ..program import Program
 
 if TYPE_CHECKING:
@@ -32,8 +34,10 @@ class Expressions:
     """CVXPY expressions for a problem's weights and statistics, and the targets to hold them to.
 
     An expression works in the problem that it came from and in every problem derived from that.
+    Under `by` it is taken within each group, and a target is a CVXPY parameter.
     """
 
+    _groups: Groups | None
     _tables: TablePair
     _matched: Sequence[FittedTerm]
     _program: Program
@@ -43,15 +47,15 @@ class Expressions:
         """The CVXPY variable of the weights. Sums over its rows stay on the fast path."""
         from .variables import Weights
 
-        return self._tables.variables.setdefault(None, Weights(self._tables.train.length))
+        return self._whole.variables.setdefault(None, Weights(self._whole.train.length))
 
     @property
     def ratios(self) -> cp.Variable:
         """Each weight ÷ its base weight, as `bounds` has it, in CVXPY."""
         from .variables import Ratios
 
-        ratios = Ratios(self._tables.train.length, rescaled=False)
-        return self._tables.variables.setdefault("ratios", ratios)
+        ratios = Ratios(self._whole.train.length, rescaled=False)
+        return self._whole.variables.setdefault("ratios", ratios)
 
     def divergence(self, distance: DistanceLike = "entropy") -> cp.Expression:
         """How far the weights are from the base weights: Σ p φ(r), as in the objective.
@@ -78,7 +82,7 @@ class Expressions:
         function = distance if chosen is None else chosen.cvxpy
         if not callable(function):
             raise InputError("A divergence needs a distance, not None.")
-        return divergence(function, self._tables.train.length)
+        return divergence(function, self._whole.train.length)
 
     def share(self, term: Term | Hashable, level: Hashable = ...) -> cp.Expression:
         """Weighted shares, matched or not.
@@ -93,8 +97,8 @@ class Expressions:
         Raises:
             InputError: There is no such column or level, or the term is a mean.
         """
-        fitted = self._categorical(term, level)
-        shares = self._statistic(fitted)
+        fitted = self._with_all_levels(self._categorical(term, level))
+        shares = self._shares_in_groups(fitted, False) if self._groups else self._statistic(fitted)
         return shares if level is ... else shares[_position(fitted, level)]
 
     def target_share(self, term: Term | Hashable, level: Hashable = ...) -> Any:
@@ -110,7 +114,10 @@ class Expressions:
         Raises:
             InputError: The target has no such column or level.
         """
-        fitted = self._categorical(term, level)
+        fitted = self._with_all_levels(self._categorical(term, level))
+        if self._groups:
+            targets = self._shares_in_groups(fitted, True)
+            return targets if level is ... else targets[_position(fitted, level)]
         target = self._target_of(fitted)[: fitted.size].copy()
         return target if level is ... else float(target[_position(fitted, level)])
 
@@ -127,7 +134,8 @@ class Expressions:
             InputError: There is no such column.
         """
         fitted = self._fitted(term) if isinstance(term, Term) else self._categorical(term)
-        return [str(level) if isinstance(level, str) else level for level in _levels(fitted)]
+        levels = _levels(self._with_all_levels(fitted))
+        return [str(level) if isinstance(level, str) else level for level in levels]
 
     def centres(self, term: Term | Hashable) -> Floats:
         """Where each level lies on its axis. Dates and durations are in microseconds.
@@ -142,7 +150,7 @@ class Expressions:
         Raises:
             InputError: A level is text, or is missing.
         """
-        fitted = self._categorical(term)
+        fitted = self._with_all_levels(self._categorical(term))
         if isinstance(cuts := fitted.encoder, Cuts) and None not in _levels(fitted):
             ends = np.array(
                 [min(cuts.span[0], *cuts.edges[:1], math.inf), *cuts.edges, cuts.span[1]]
@@ -175,6 +183,11 @@ class Expressions:
 
         from .placing import fixed_share
 
+        if groups := self._groups:
+            from .in_groups import InGroups
+
+            means = self._each(lambda group, k: group.mean(groups.own(k, column), where))
+            return InGroups(means, next(iter(means.values())).variables()[0].subject)
         whole = self._measured(column)
         if where is None:
             means = whole.centre + cp.multiply(whole.scale, self._statistic(whole))
@@ -215,6 +228,10 @@ class Expressions:
             InputError: The target has no such column.
         """
         fitted = self._measured(column)
+        if self._groups:
+            from .in_groups import TargetInGroups
+
+            return TargetInGroups(self._each(lambda one, _: one.target_mean(column)), fitted.name)
         means = fitted.in_units(self._target_of(fitted))
         return float(means[0]) if fitted.levels == ["mean"] else means
 
@@ -235,6 +252,46 @@ class Expressions:
         total = self._program.normalisation.total
         return ess_floor(self.weights, total, checks.amount("size", size))
 
+    @property
+    def _whole(self) -> TablePair:
+        """The tables. Under `by`, the attribute `_tables` has only the first group's."""
+        return self._groups.tables if self._groups else self._tables
+
+    def _group(self, index: int, declared: bool = True) -> Expressions:
+        raise NotImplementedError
+
+    def _each(self, make: Callable[[Expressions, int], Any]) -> dict[Any, Any]:
+        """What a function makes of each group's problem and its position."""
+        assert self._groups is not None
+        made = {}
+        for index, key in enumerate(self._groups.keys):
+            group = self._group(index, declared=False)
+            with self._groups.naming(index):
+                made[key] = make(group, index)
+        return made
+
+    def _with_all_levels(self, fitted: FittedTerm) -> FittedTerm:
+        """Under `by`, a term of the first group with the levels of every group."""
+        if not self._groups or fitted.is_mean:
+            return fitted
+        each = self._each(lambda group, _: group.levels(self._name_of(fitted)))
+        levels = ascending(set(_levels(fitted)).union(*each.values()))
+        return replace(fitted, levels=levels, gaps=Gaps())
+
+    def _shares_in_groups(self, fitted: FittedTerm, of_target: bool) -> Any:
+        from .in_groups import InGroups, TargetInGroups, aligned
+
+        def shares(group: Expressions, _: int) -> Any:
+            own = group.target_share(name) if of_target else group.share(name)
+            return aligned(own, group.levels(name), fitted.levels)
+
+        name = self._name_of(fitted)
+        return (TargetInGroups if of_target else InGroups)(self._each(shares), fitted.name)
+
+    def _name_of(self, fitted: FittedTerm) -> Term | str:
+        is_matched = any(fitted.encoder is one.encoder for one in self._matched)
+        return fitted.name if is_matched else fitted.term
+
     def _statistic(
         self, term: FittedTerm, among: FittedTerm | None = None, group_share: float | None = None
     ) -> Any:
@@ -246,6 +303,11 @@ class Expressions:
     def _fitted(self, term: Term) -> FittedTerm:
         if isinstance(term, Total):
             raise InputError(f"For a total, multiply mean({term.column!r}) by the weights' sum.")
+        if term.per:
+            raise InputError(
+                "A share or a mean among units is a ratio of two weighted sums, so it cannot be "
+                "declared. Multiply it out, with p.mean of values ÷ their unit's size."
+            )
         matched = [
             fitted
             for fitted in self._matched
@@ -261,7 +323,7 @@ class Expressions:
     def _categorical(self, item: Any, level: Hashable = ...) -> FittedTerm:
         if not isinstance(item, Term):
             by_value = level is not ... and not isinstance(level, str | tuple)
-            for fitted in self._matched:
+            for fitted in (one for one in self._matched if one.per_unit is None):
                 named = item in (fitted.name, fitted.term.key) and not fitted.is_mean
                 if named and not (by_value and canonical(level) not in fitted.levels):
                     return fitted

@@ -13,9 +13,7 @@ from ...core.convex.declarations import Requirement
 from ...core.errors import InputError
 from ...tables.table import Table
 from ..program import Program
-from .variables import Ratios, RowConstant
-
-ROW_BOUNDS = ("the lower bound of each row", "the upper bound of each row")
+from .variables import ROW_BOUNDS, Ratios, RowConstant
 
 
 def distance_penalty(function: Callable[..., Any], table: Table) -> Any:

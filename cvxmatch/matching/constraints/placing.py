@@ -96,6 +96,8 @@ def declare(program: Program, declarations: Declarations) -> Program:
     written = declarations.valued(but=RowConstant)
     written = with_total(written, normalisation.total if program.hard[0] else None)
     bare = replace(bare, written=written)
+    if design.units is not None:
+        return replace(bare, inseparable="same_within beside anything that concerns single rows")
     try:
         lifting = Lifting(written)
         phi = program.distance and convertible(program.distance, design.table.length)
@@ -148,9 +150,10 @@ def with_form(program: Program, declarations: Declarations) -> Program:
     loadings = _loadings(design, {v: s for v, s in placed.items() if s and v.term.is_mean})
     for variable, span in placed.items():
         if span is None:
-            base = design.table.spread(program.normalisation.total * design.rows.masses)
+            base = program.normalisation.total * design.masses
             total = program.normalisation.total if program.hard[0] else None
-            scales[variable] = Scale(base, base, total, design.table.spread(program.ranges - 1) + 1)
+            ranges = design.table.spread(design.expand(program.ranges) - 1) + 1
+            scales[variable] = Scale(base, base, total, ranges)
         elif variable.term.is_mean:
             base = design.base_sums[span] / program.divisor(variable)
             scales[variable] = Scale(base, np.ones(variable.size), loadings=loadings.get(variable))
@@ -243,12 +246,12 @@ def textbook_problem(
     rows, table = program.design.rows, program.design.table
     F, masses = rows.matrix(), rows.masses
     # Weights can be of any size, so unless they are the ratios, the ratios get a variable too.
-    plain = table.weights is None and program.normalisation.mean == 1
+    plain = table.weights is None and program.normalisation.mean == 1 and not program.design.units
     ratios = weights if plain else cp.Variable(rows.n, name="ratios")
     terms = [term for _, term in term_arrays(program, F, np.ones(rows.size))]
     phi = program.distance.cvxpy if program.distance else None
     problem = formulate(ratios, masses, terms, phi, binding_bounds(program))
-    scaled = program.design.placement() * (program.normalisation.total * masses)
+    scaled = program.base_weights() @ program.design.placement()
     constraints = problem.constraints
     declarations = in_weights(program, declarations, weights)
     for variable, span in ({weights: None} | places(program, declarations)).items():

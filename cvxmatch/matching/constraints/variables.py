@@ -14,6 +14,8 @@ from ...tables.fitted import FittedTerm
 from ...tables.table import Table
 from ..normalisation import Normalisation
 
+ROW_BOUNDS = ("the lower bound of each row", "the upper bound of each row")
+
 # CVXPY tells variables apart by a counter that starts again in each process. Ours are numbered far
 # from it, so that a pickled problem can meet new variables.
 _IDS = itertools.count(2**30 + secrets.randbelow(2**29))

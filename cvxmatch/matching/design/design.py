@@ -14,6 +14,7 @@ from ...core.arrays import Array, Floats, Integers, spans
 from ...core.blocks import Blocks
 from ...tables.fitted import FittedTerm
 from ...tables.pairing import check_row_order
+from ...tables.partition import Units
 from ...tables.partitioned import PartitionedTable
 from ...tables.table import Table
 from ...tables.term import columns_of
@@ -31,11 +32,13 @@ class Weighted(NamedTuple):
         block: The rows of positive base weight, or None if there are none.
         weights: One for every row, whatever its base weight.
         table: The table that the block is of.
+        units: The block's observations, if those are not single rows.
     """
 
     block: Block | None
     weights: Floats
     table: Table | None
+    units: Units | None = None
 
     @property
     def kept(self) -> Integers | None:
@@ -47,6 +50,7 @@ class Weighted(NamedTuple):
         if self.block is None:
             return 0.0
         weights = self.weights if self.kept is None else self.weights[self.kept]
+        weights = weights if self.units is None else self.units.sums(weights)
         return self.block.sums(weights / self.block.masses)
 
 
@@ -75,7 +79,10 @@ class Design:
     Attributes:
         size: The number of statistics, of which the first is the total.
         spans: The position of each term's statistics among them.
+        units: The observations, if those are not single rows.
     """
+
+    units: Units | None = None
 
     def __init__(
         self, table: Table, terms: Sequence[FittedTerm], rows: Block | None, merge: bool = True
@@ -86,7 +93,7 @@ class Design:
 
     @property
     def rows(self) -> Block:
-        """Every row of positive base weight, one by one."""
+        """The observations one by one: every row of positive base weight, or every unit."""
         assert self._rows is not None
         return self._rows
 
@@ -109,6 +116,33 @@ class Design:
     def count(self) -> int:
         """About how many rows or cells a pass visits."""
         return len(self.table) if self.blocks.only is None else self.blocks.only.n
+
+    @property
+    def observations(self) -> int:
+        """How many ratios there are to find."""
+        return len(self.table if self.units is None else self.units)
+
+    @property
+    def coded_spans(self) -> list[slice]:
+        """The places of the terms of which each observation has just one level."""
+        if self._rows is None:
+            return [s for s, term in zip(self.spans, self.terms, strict=True) if not term.is_mean]
+        return [s for s, part in zip(self.spans, self._rows.parts, strict=True) if part.ndim == 1]
+
+    @property
+    def masses(self) -> Floats:
+        """p for each of the user's rows."""
+        table = self.table
+        base = np.ones(len(table)) if table.weights is None else table.weights
+        return table.spread(self.rows.unit * base)
+
+    def expand(self, values: Floats) -> Floats:
+        """From a value for each observation, one for each row of positive base weight."""
+        return values
+
+    def gather(self, values: Floats) -> Floats:
+        """From a value for each of those rows, its mean in each observation."""
+        return values
 
     def placement(self) -> Any:
         """The sparse matrix that takes a value for each of `rows` to one for each of the user's."""

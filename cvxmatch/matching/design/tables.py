@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, get_args
 
@@ -12,17 +12,20 @@ from ...core.blocks import add_each
 from ...core.errors import Advice, InputError
 from ...tables.counts import check_not_counts, is_table_of_counts
 from ...tables.fitted import FittedTerm, IsMissing
+from ...tables.fitting import Fitter
 from ...tables.levels import Coded
 from ...tables.margins import Margins
+from ...tables.partition import Units
 from ...tables.partitioned import PartitionedTable, open_table
 from ...tables.reconciling import reconcile
 from ...tables.snapshots import is_sparse
 from ...tables.table import Table, check_kinds
 from ...tables.tallies import Moments, Tally, summarise
-from ...tables.term import Context, Measured, Missing, Term, columns_of
-from ...tables.terms import MOST_BINS, Cross, Levels, ManyColumns, Mean, Total, infer
+from ...tables.term import Context, Measured, Missing, Term, column_list, columns_of
+from ...tables.terms import MOST_BINS, Cross, Levels, ManyColumns, Mean, Total
 from ...tables.wide import WideValues
 from .design import Design, PartitionedDesign, block_of
+from .units import UnitDesign
 
 
 class TablePair:
@@ -30,30 +33,42 @@ class TablePair:
 
     Attributes:
         variables: The CVXPY variables handed out so far, which derived problems share.
+        units: The training rows that must share one ratio, if any must.
     """
 
     def __init__(
         self,
         train: Any,
         target: Any,
+        on: Any,
         bins: int,
         missing: str,
         base_weights: Any,
         target_weights: Any,
+        same_within: Any,
         strength: float,
+        fitter: Fitter | None = None,
     ) -> None:
+        self._on = [on] if isinstance(on, str) or not isinstance(on, Iterable | None) else on
         self.train = open_table(train, "the training table", base_weights, "base_weights")
         self.target: Table | Margins
         if not isinstance(target, Mapping):
             self.target = open_table(target, "the target table", target_weights, "target_weights")
         elif target_weights is None:
-            self.target = Margins(target)
+            self.target = Margins(target, () if self._on is None else self._on)
         else:
             raise InputError("target_weights are for a target table; margins have no rows.")
         table = self.target if isinstance(self.target, Table) else None
         self._missing = checks.choice("missing", missing, get_args(Missing))
         bins = checks.count("bins", bins, most=MOST_BINS)
-        self._context = Context(self.train, table, bins, missing=missing, strength=strength)
+        context = Context(self.train, table, bins, missing=missing, strength=strength)
+        self.fitter = fitter or Fitter(context)
+        self.units: Units | None = None
+        if same_within is not None:
+            if isinstance(self.train, PartitionedTable):
+                raise self.train.refusal("same_within")
+            self.units = Units(self.train, column_list(same_within, "same_within"))
+        self._total: object = None
         self._unmatched: dict[Term, Sequence[FittedTerm]] = {}
         self._is_missing: dict[FittedTerm, FittedTerm] = {}
         self._coded: dict[FittedTerm, Array] = {}
@@ -67,7 +82,7 @@ class TablePair:
             return self.train.mass
         if self._size is None:
             raise InputError(
-                "The margins are not counts, so the target has no total. Give a number."
+                "The margins are not counts of rows, so the target has no total. Give a number."
             )
         return self._size
 
@@ -79,15 +94,15 @@ class TablePair:
     def is_table_of_counts(self, terms: Sequence[FittedTerm]) -> bool:
         """Whether the target is a table, and one that has no sampling error."""
         stated, target = [fitted.term for fitted in terms], self.target
-        return isinstance(target, Table) and is_table_of_counts(stated, self.train, target)
+        if not isinstance(target, Table):
+            return False
+        return is_table_of_counts(stated, self.train, target, self.fitter.by)
 
-    def match(self, on: Any, total: object) -> Design:
+    def match(self, total: object) -> Design:
         """Fit the terms that the option `on` stands for, with their targets."""
-        terms = self._terms(on)
+        terms, self._total = self._terms(), total
         if isinstance(self.target, Table):
             check_not_counts(terms, self.train, self.target)
-        if any(isinstance(term, Total) for term in terms):
-            self._context = replace(self._context, total=self._total_of_sums(total))
         return self.fit(terms)
 
     def is_missing(self, term: FittedTerm) -> FittedTerm:
@@ -103,7 +118,7 @@ class TablePair:
         plain = Cross(*item) if isinstance(item, tuple) else Levels(item)
         if isinstance(self.target, Margins) and self.target.has(Levels(item)):
             return plain
-        return infer(item, self._context_for(plain))
+        return self.fitter.infer(item, self._covers(plain))
 
     def fit(self, terms: Sequence[Term], targeted: bool = True) -> Design:
         """Fit terms to the training table and, unless told not to, to the target."""
@@ -115,11 +130,17 @@ class TablePair:
                 raise InputError(
                     f"{term.title!r} must be frozen, with tuples for lists: {error}."
                 ) from None
+            if term.per and term.per != (self.units and self.units.columns):
+                first, *others = column_list(term.per, "per")
+                unit = [first, *others] if others else first
+                advice = Advice("To give each unit one weight", "same_within", unit)
+                raise InputError(f"{term.title!r} counts units.", advice=[advice])
             if isinstance(target, Table):
                 check_kinds(term.reads(), self.train, target)
             elif target is not None:
                 target.check_kind(term, self.train)
-            for encoder in term.fit(self._context if targeted else self._context_for(term)):
+            total = self._total_of_sums(self._total) if isinstance(term, Total) else None
+            for encoder in self.fitter.encoders(term, targeted or self._covers(term), total):
                 name = title = encoder.name or term.title
                 number = 1
                 while name in unfitted:
@@ -148,6 +169,8 @@ class TablePair:
         if isinstance(self.train, PartitionedTable):
             return PartitionedDesign(self.train, terms, None)
         parts = [self._coded[t] if t in self._coded else t.encode(self.train) for t in terms]
+        if self.units is not None:
+            return UnitDesign(self.units, terms, parts)
         return Design(
             self.train, terms, block_of(parts, [len(t.levels) for t in terms], self.train)
         )
@@ -163,14 +186,11 @@ class TablePair:
         size = self._size
         return size if size and abs(size - 1) > 0.02 and abs(size - 100) > 2 else None
 
-    def _terms(self, on: Any) -> list[Term]:
-        if on is None:
-            on = self._everything()
-        elif isinstance(on, str) or not isinstance(on, Iterable):
-            on = [on]
+    def _terms(self) -> list[Term]:
+        on = self._everything() if self._on is None else self._on
         if isinstance(self.target, Margins):
             return list(map(self.target.infer, on))
-        return [infer(item, self._context) for item in on]
+        return list(map(self.fitter.infer, on))
 
     def _total_of_sums(self, option: object) -> float | None:
         """The weights' sum, which must be the population's if a `Total` is to make sense."""
@@ -186,6 +206,7 @@ class TablePair:
     def _fit_in_memory(self, terms: list[FittedTerm], target: Table | Margins | None) -> Design:
         """Levels are counted together, from the packed codes that the solver will use again."""
         found, parts = [term.encoder.encode(self.train) for term in terms], list[Any]()
+        targets = [self._in_units(target) if term.term.per else target for term in terms]
         for index, data in enumerate(found):
             if not isinstance(data, Coded | Measured):
                 raise InputError(f"{terms[index].name!r} must return as_levels() or as_means().")
@@ -194,24 +215,43 @@ class TablePair:
                 raise InputError(f"{terms[index].name!r} must give one value for each row.")
             if isinstance(data, Measured) and isinstance(values, WideValues):
                 kept = replace(data, values=values.kept())
-                terms[index] = terms[index].with_means(Moments.of(kept, self.train), target)
+                terms[index] = terms[index].with_means(Moments.of(kept, self.train), targets[index])
                 values = terms[index].standardised(kept)
             elif isinstance(data, Measured):
                 moments, values = Moments.centring(data, self.train)
-                terms[index] = terms[index].with_means(moments, target)
+                terms[index] = terms[index].with_means(moments, targets[index])
                 values.T[...] *= 1 / terms[index].scale
             parts.append(values)
         rows = block_of(parts, [len(data.levels) for data in found], self.train)
         for index, (data, span) in enumerate(zip(found, rows.spans, strict=True)):
             if not isinstance(data, Measured):
                 tally = Tally(data.levels, rows.merged.base_sums[span])
-                terms[index] = terms[index].with_shares(tally, target, self._policy(target))
+                terms[index] = terms[index].with_shares(tally, targets[index], self._policy(target))
                 parts[index] = terms[index].codes(data)
         terms = reconcile(terms, target) if isinstance(target, Margins) else terms
+        terms = list(map(self._counting_units, terms, targets))
         self._coded.update(zip(terms, parts, strict=True))
-        if all(term.levels is data.levels for term, data in zip(terms, found, strict=True)):
+        is_as_coded = all(t.levels is data.levels for t, data in zip(terms, found, strict=True))
+        if is_as_coded and self.units is None:
             return Design(self.train, terms, rows)
         return self.design(terms)
+
+    def _in_units(self, target: Table | Margins | None) -> Table | Margins | None:
+        assert self.units is not None
+        if isinstance(target, PartitionedTable):
+            raise target.refusal("per")
+        if isinstance(target, Table):
+            return Units(target, self.units.columns).counted_once()
+        return target
+
+    def _counting_units(self, term: FittedTerm, target: Table | Margins | None) -> FittedTerm:
+        """Levels are counts of units where the total is the target's, and else shares of them."""
+        if not term.term.per or self.units is None or target is None:
+            return term
+        count = target.unit_count if isinstance(target, Margins) else target.mass
+        if self._total == "target" and count and not term.is_mean:
+            return term.counting_units(self.total("target") / count, is_count=True)
+        return term.counting_units(self.train.mass / self.units.counted_once().mass, is_count=False)
 
     def _fit_partitions(self, terms: list[FittedTerm], target: Table | Margins | None) -> Design:
         parts, encoders = self.train.parts(columns_of(terms)), [term.encoder for term in terms]
@@ -233,10 +273,6 @@ class TablePair:
             return self.target.has(term)
         return set(term.reads() or ()) <= set(self.target.names)
 
-    def _context_for(self, term: Term) -> Context:
-        """Where the target lacks a term's columns, the training table alone says how to read it."""
-        return self._context if self._covers(term) else replace(self._context, target=self.train)
-
     def _everything(self) -> Sequence[Any]:
         if isinstance(self.target, Margins):
             return self.target.keys()
@@ -245,8 +281,9 @@ class TablePair:
                 "Say which columns to match, as in on=['age', 'region']. There is no default for "
                 "two tables, because it would match on labels and ids too."
             )
+        apart: set[Hashable] = {*self.fitter.by, *(self.units.columns if self.units else ())}
         ours, theirs = (
-            [name for name in table.names if name != table.weight_column]
+            [name for name in table.names if name not in apart | {table.weight_column}]
             for table in (self.train, self.target)
         )
         if ours != theirs:

@@ -6,7 +6,7 @@ from ...core.errors import OverlapError
 from ..program import Program
 from .remedies import softening
 
-_TOO_MUCH = 0.2
+TOO_MUCH = 0.2
 _UNLIKELY = 0.01
 
 
@@ -18,7 +18,7 @@ def check_overlap(program: Program, target_rows: int) -> None:
     """
     train_rows = len(program.design.table)
     for term, hard in program.split(program.hard):
-        if term.hidden <= _TOO_MUCH or not hard.all() or train_rows < 2:
+        if term.hidden <= TOO_MUCH or not hard.all() or train_rows < 2:
             continue
 
         from scipy.stats import betabinom

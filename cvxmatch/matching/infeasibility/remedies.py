@@ -267,7 +267,7 @@ def _bounds(search: _Search, lower: float, upper: float) -> Remedy | None:
 
 def _with_common_bounds(program: Program) -> Program:
     """The program in which every row has the widest of the rows' own bounds."""
-    from ..constraints.implied import ROW_BOUNDS
+    from ..constraints.variables import ROW_BOUNDS
 
     common = replace(program.normalisation, row_bounds=(None, None))
     others = [one for one in program.requirements if one.name not in ROW_BOUNDS]

@@ -28,7 +28,7 @@ def balance(terms: Sequence[TermBalance], most: int = MOST_ROWS) -> Love:
         raise InputError("This problem has no targets, so it has no balance. Plot its 'weights'.")
     chosen, note = _choose(terms, most)
     labels = [
-        f"{short(terms[t].fitted.name)}: {short(_words(terms[t].fitted.levels[i]))}"
+        f"{short(terms[t].fitted.name)}: {short(words(terms[t].fitted.levels[i]))}"
         for t, i in chosen
     ]
     return Love(
@@ -141,7 +141,7 @@ def _bars(term: TermBalance, most: int) -> Bars:
     return Bars(
         title=short(fitted.name, 36),
         note=note,
-        labels=[short(_words(fitted.levels[i]), 44) for i in shown],
+        labels=[short(words(fitted.levels[i]), 44) for i in shown],
         series={"Training": train, "Weighted": weighted},
         target=None if fitted.target is None else target,
         unit="Mean" if fitted.is_mean else "Share",
@@ -156,7 +156,7 @@ def _table(terms: Sequence[TermBalance]) -> Grid:
         fitted, is_first = terms[t].fitted, not rows or chosen[len(rows) - 1][0] != t
         form = "z.5g" if fitted.is_mean else "z.2%" if len(fitted.levels) < 1000 else "z.5%"
         figures = (format(values[i], form) for values in terms[t].in_units)
-        rows.append([fitted.name if is_first else "", _words(fitted.levels[i]), *figures])
+        rows.append([fitted.name if is_first else "", words(fitted.levels[i]), *figures])
     return Grid(["term", "level", "train", "target", "weighted"], rows, 2, note)
 
 
@@ -164,7 +164,8 @@ def _point(solution: Any) -> tuple[float, float]:
     return solution.ess, max(float(abs(t.after).max()) for t in solution.terms if t.is_matched)
 
 
-def _words(level: Level) -> str:
+def words(level: Level) -> str:
+    """A level as a chart labels it."""
     if isinstance(level, tuple):
-        return " × ".join(map(_words, level))
+        return " × ".join(map(words, level))
     return level if isinstance(level, str) and level.strip() else spelt(level)

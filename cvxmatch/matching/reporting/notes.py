@@ -40,6 +40,11 @@ def on_reading(terms: Sequence[TermBalance], tables: TablePair) -> Iterator[Note
             yield Note("The target is read as a table of counts, which is known exactly")
         elif target.is_weighted:
             yield Note(f"The target is read as a weighted sample of {counted(len(target), 'row')}")
+    if units := tables.units:
+        names = listing(map(str, units.columns))
+        yield Note(f"The rows of each {names} share one ratio, in {counted(len(units), 'unit')}")
+    for name in (term.name for term in matched if term.per_unit):
+        yield Note(f"{name} counts each unit once")
     gaps = [_on_gaps(term) for term in terms if term.is_matched or term.fitted.is_conditional]
     yield from _first_few(list(filter(None, gaps)), "missing values")
     for term in terms:
@@ -86,7 +91,10 @@ def on_zeros(
     yield from _first_few(notes, "levels with no weight")
 
     def inside(some: Weighted) -> int:
-        return 0 if some.block is None else int(np.count_nonzero(some.block.scores(1.0 * lost)))
+        if some.block is None:
+            return 0
+        is_lost = some.block.scores(1.0 * lost) != 0
+        return int((is_lost * (1 if some.units is None else some.units.sizes)).sum())
 
     in_levels = design.beside(weights).reduce(inside) if lost.any() else 0
     if (others := zeros - unweighted - in_levels) > 0:

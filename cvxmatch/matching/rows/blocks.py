@@ -14,7 +14,7 @@ import numpy as np
 from ...core.arrays import Floats, Integers
 from ...core.convex.declarations import Requirement
 from ...tables.table import Table
-from ..constraints.variables import per_row
+from ..constraints.variables import ROW_BOUNDS, per_row
 from ..design.blocks import Block, DenseBlock
 from ..normalisation import Normalisation
 from .atoms import PerRow, perspective, power
@@ -122,6 +122,11 @@ class RowSpecification:
         return any(rows is not None or not f.is_uniform for f, rows, _ in found) or any(
             True for _ in by_position
         )
+
+    @property
+    def has_only_row_bounds(self) -> bool:
+        """Whether nothing but the option `bounds` concerns single rows."""
+        return not self.sums and all(bound.name in ROW_BOUNDS for bound in self.bounds)
 
     def block(self, table: Table, rows: Block) -> RowBlock:
         """For a table's rows of positive base weight."""

@@ -23,6 +23,8 @@ _FEW_ROWS = 60
 def check_selectable(program: Program, k: int, declared: list[str]) -> None:
     """Refuse what equal weights on k rows cannot honour."""
     n, normalisation = program.design.rows.n, program.normalisation
+    if program.design.units is not None:
+        raise InputError("select cannot respect same_within. Choose from a table of the units.")
     if k > n:
         raise InputError(f"There are only {n:,} rows of positive weight to choose {k:,} from.")
     if declared:

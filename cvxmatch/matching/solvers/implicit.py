@@ -95,7 +95,7 @@ class ImplicitCurvature:
         exact = point.is_closed_form and not program.link.clips
         self._accuracy = accuracy or (5e-10 if exact else min(0.01, max(point.error, 1e-5)))
         self._wide = np.zeros(program.design.size, bool)
-        terms = [span for span in program.design.spans if program.is_share[span.start]]
+        terms = program.design.coded_spans
         self._wide[max(terms, key=lambda span: span.stop - span.start, default=slice(0))] = True
 
     def times(self, vector: Floats, wanted: Flags | None = None) -> Floats:

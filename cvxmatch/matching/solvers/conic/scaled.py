@@ -72,7 +72,7 @@ def solve_scaled(
             sizes = np.maximum(ranges, abs(bound))
             constraints.append(cp.multiply(sign / sizes, ratios - bound) >= 0)
     if program.form is not None:
-        spread = program.design.placement()[:, is_open] * (program.normalisation.total * masses)
+        spread = program.base_weights() @ program.design.placement()[:, is_open]
         values = program.values((F * masses).tocsr(), spread)
         posed = Posed(program.form, {v: A @ ratios for v, A in values.items()}, relaxation, power)
         objective, constraints = objective + posed.penalty, constraints + posed.constraints

@@ -1,0 +1,1 @@
+"""Many groups at once: each is a problem of its own, and the plain ones are solved together."""
