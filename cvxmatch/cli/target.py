@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..core.errors import Advice, InputError
 from ..files.cells import fold
-from ..files.grouped import grouped_json, grouped_table
+from ..files.grouped import grouped_json, grouped_table, without_groups
 from ..files.header import TOP
 from ..files.json_margins import load_json
 from ..files.layouts import MarginTable
@@ -69,7 +69,10 @@ class Target:
                 or self._has_header(top, [*matched, *by] if matched else [])
             ):
                 return None
-            if MarginTable(top, is_column=is_column).variable_column() is not None:
+            if (
+                MarginTable(without_groups(top, by), is_column=is_column).variable_column()
+                is not None
+            ):
                 layout = "levels"
             elif matched:
                 return None

@@ -10,7 +10,8 @@ from .cells import fold
 from .json_margins import json_margins
 from .layouts import MarginTable
 from .margins import Margin
-from .printed import Cell, is_total
+from .notes import note
+from .printed import Cell, PrintedTable, is_total
 
 
 def grouped_json(
@@ -43,18 +44,25 @@ def grouped_table(table: MarginTable, layout: str | None, by: Sequence[str]) -> 
         hint = suggestion(name, printed.header)
         raise InputError(f"{printed.file} has no column {name!r} to say each line's group. {hint}")
     places = [titles.index(fold(name)) for name in by]
-    others = [j for j in range(len(titles)) if j not in places]
     lines: dict[Cell, list[int]] = defaultdict(list)
     group: Cell = ("",) * len(by)
     for n, line in printed.body.items():
         group = tuple(line[j] or above for j, above in zip(places, group, strict=True))
         lines[group].append(n)
-    body = {n: [line[j] for j in others] for n, line in printed.body.items()}
-    whole = replace(printed, header=[printed.header[j] for j in others], body=body)
+    whole = without_groups(printed, by)
     whole.tell_of_skipped_lines()
     margins = []
     for group, numbers in lines.items():
-        if not any(map(is_total, group)):
+        if any(map(is_total, group)):
+            note(f"Skipped the group {','.join(group)!r} of {printed.file}, as the others' total.")
+        else:
             own = replace(table, printed=whole.on_lines(numbers))
             margins += [replace(margin, group=group) for margin in own.margins(layout)]
     return margins
+
+
+def without_groups(printed: PrintedTable, by: Sequence[str]) -> PrintedTable:
+    """A table less its columns of groups."""
+    kept = [j for j, title in enumerate(printed.header) if fold(title) not in map(fold, by)]
+    body = {n: [line[j] for j in kept] for n, line in printed.body.items()}
+    return replace(printed, header=[printed.header[j] for j in kept], body=body)

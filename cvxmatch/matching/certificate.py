@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 # A conic solver's multipliers say nothing of a row whose error costs under this share of tol: for
 # declarations on statistics, and for those on single rows, where each row has multipliers too.
 _RESOLUTION, _ROW_RESOLUTION = 1e-4, 1e-2
+# A gap is measured against the distance, or this if that is less. A bound gives up a share of the
+# size of its terms, for rounding.
+LEAST_SCALE, ROUNDING = 0.01, 1e-15
 
 
 @dataclass(frozen=True)
@@ -111,10 +114,8 @@ def certify(
     objective = sums.distance + soft + declared.penalty
     bound, proved = _lower_bound(lagrangian, result, sums, measures)
     unit, scale = _objective_scale(program, sums.distance, soft, declared)
-    # A candidate that misses a requirement slightly may gain or lose by it, but never much.
     explained = float(abs(lagrangian.prices * program.active) @ missed) + declared.explained
-    explained = min(explained, tol * (unit + 4 * (scale + soft)))
-    allowed = tol * scale + explained + 1e-14 * abs(objective)
+    allowed = float(allowed_gap(tol, unit, scale, soft, explained, objective))
 
     # The gap alone would pass a few wrong rows among a million.
     feasible, gap, (stray, stray_row) = violation <= tol, objective - bound, sums.stray
@@ -140,6 +141,20 @@ def certify(
     return Judgement(certificate, sums.statistics, declared.values, lagrangian, stray)
 
 
+def allowed_gap(
+    tol: float, unit: float, scale: Any, soft: Any, explained: Any, objective: Any
+) -> Any:
+    """The gap that passes, for numbers or for arrays of them.
+
+    Args:
+        unit, scale: See `_objective_scale`.
+        explained: What the misses of requirements are worth at their prices. A candidate may gain
+            or lose by those, but never much.
+    """
+    explained = np.minimum(explained, tol * (unit + 4 * (scale + soft)))
+    return tol * scale + explained + 1e-14 * abs(objective)
+
+
 def _lower_bound(
     lagrangian: Lagrangian, result: SolverResult, sums: RowSums, measures: Measures | None
 ) -> tuple[float, bool]:
@@ -153,7 +168,7 @@ def _lower_bound(
         # Where ratios have no limit, they are taken to stay about as large as the candidate's.
         reached, tilt = lagrangian.reach()
         bound, proved = bound - reached - tilt * max(sums.size, 1), proved and not tilt
-    bound -= 1e-15 * float(abs(lagrangian.multipliers * ~program.zeroed) @ abs(sums.statistics))
+    bound -= ROUNDING * float(abs(lagrangian.multipliers * ~program.zeroed) @ abs(sums.statistics))
     return bound if math.isfinite(bound) else -math.inf, proved
 
 
@@ -168,7 +183,7 @@ def _objective_scale(
     steepness = sum(declared.scales)
     penalty = min(steepness, declared.size)
     if program.distance:
-        return 1.0, max(distance, 0.01, penalty, min(steepness / 1e4, 1))
+        return 1.0, max(distance, LEAST_SCALE, penalty, min(steepness / 1e4, 1))
     parts = [*declared.scales, program.penalty(program.target + program.scale / 100)]
     gentlest = min(filter(None, parts), default=program.form.penalty_unit if program.form else 0)
     scale = max(penalty + soft, gentlest) or 1.0

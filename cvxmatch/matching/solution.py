@@ -198,6 +198,8 @@ class MatchingSolution(Reported):
         Returns:
             Multipliers; or None, if "auto" left this problem to the conic route, which has none.
         """
+        if self._own_fit is None:
+            raise InputError("start is a solution with groups, but this problem has none.")
         if self.method == "cvxpy" and program.rows is not None:
             return None
         return self._fit.rule.start_for(program)

@@ -168,8 +168,7 @@ class FittedTerm:
         encoded, missing = self.encode_with_gaps(table)
         if missing is not None and not self.is_conditional:
             raise InputError(
-                f"{self.name!r} has missing values in {table.role}, which the rows that it was "
-                "first read from do not have."
+                f"{self.name!r} has missing values in {table.role}, but none in the training rows."
             )
         return encoded
 
@@ -186,8 +185,8 @@ class FittedTerm:
         if unknown := pick(data.levels, np.flatnonzero(absent)):
             unknown = ["missing values" if level is None else spelt(level) for level in unknown]
             raise InputError(
-                f"{self.name!r} has {listing(unknown)} in {table.role}, which the rows "
-                "that it was first read from do not have."
+                f"{self.name!r} has {listing(unknown)} in {table.role}, which the training rows "
+                "do not have."
             )
         missing = ignored.take(data.codes) if ignored.any() else ignored
         return self.codes(data), missing if missing.any() else None

@@ -99,6 +99,16 @@ class Units(Partition):
         """For each unit, the weighted mean of its rows' values."""
         return self.sums(self.fractions * values)
 
+    def common(self, codes: Integers) -> Integers:
+        """For each unit, the code of one of its rows."""
+        own = np.empty(len(self), codes.dtype)
+        own[self.code] = codes
+        return own
+
+    def mixed(self, codes: Integers) -> Integers:
+        """The units whose rows do not all have one code."""
+        return np.flatnonzero(np.bincount(self.code[self.common(codes)[self.code] != codes]))
+
     def counted_once(self) -> Table:
         """The table in which a unit's rows share one row's weight."""
         table = copy.copy(self.table)

@@ -240,6 +240,8 @@ class Term:
 
 def column_list(columns: Any, owner: str) -> tuple[Hashable, ...]:
     """One name or many, as a tuple of distinct names."""
+    if len(getattr(columns, "shape", ())) == 1 and len(set(columns)) < len(columns):
+        raise InputError(f"{owner} takes the names of columns, not a value for each row.")
     is_one = isinstance(columns, str) or not isinstance(columns, Iterable)
     names = (columns,) if is_one else tuple(getattr(columns, "tolist", lambda: columns)())
     is_name = [isinstance(name, Hashable) and not isinstance(name, Term) for name in names]

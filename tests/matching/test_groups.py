@@ -303,6 +303,8 @@ GROUPED = cm.Matching(TRAIN, TARGET, ["sex"], by="area")
         (changed("a3", sex={"f": "150", "m": 150}), "group 'a3'.*finite numbers"),
         (changed("a3", sex={"f": -1, "m": 301}), "group 'a3'.*finite numbers"),
         (changed("a3", z=[150, 150]), "group 'a3'.*make 3 bins"),
+        (lambda: GROUPED.penalize(GROUPED.weights @ np.ones(720) / 720), "divides by 720"),
+        (lambda: cm.match(TRAIN, TARGET, ON, by=TRAIN["area"]), "not a value for each row"),
         (GROUPED.to_cvxpy, r"problem.group\(key\)"),
         (lambda: GROUPED.solve().multipliers, r"solution.group\(key\)"),
         (lambda: GROUPED.group("a9"), "no group 'a9'"),

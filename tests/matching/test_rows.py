@@ -334,7 +334,7 @@ def test_bounds_are_copied_and_new_rows_have_their_own():
     assert_allclose(p.solve().weights, matching(bounds=(0, "cap")).solve().weights)
     p = matching(bounds=(0, "cap"), distance="entropy")
     solution = p.penalize(-p.mean("loss")).solve()
-    assert solution.weigh(TRAIN[:1].assign(loss=50.0, cap=40.0)) == pytest.approx(40)
+    assert solution.weigh(TRAIN[:1].assign(loss=50.0, cap=40.0), limit=20) == pytest.approx(40)
 
 
 def test_a_divergence_follows_the_base_weights():

@@ -101,6 +101,11 @@ def test_shares_and_means_among_units_leave_their_number_free(method):
     assert balance.loc["own", "train"] == pytest.approx(before, rel=0.05)
 
 
+def test_a_level_that_differs_within_units_is_pointed_out():
+    margins = {cm.Levels("sex", per="home"): {"f": 0.6, "m": 0.4}}
+    assert "but differs within" in repr(cm.match(people(), margins, same_within="home"))
+
+
 def test_a_total_of_units():
     train, term = people(), cm.Total("rooms", per="home")
     weights = cm.match(train, {term: 130}, same_within="home").weights

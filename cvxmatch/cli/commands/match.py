@@ -89,6 +89,8 @@ def match(
         raise InputError(
             "--select takes a file, and no --report, --save-rule, --verify or option for solving."
         )
+    if select and (stated.by or stated.same_within):
+        raise InputError("--select takes no --by or --same-within.")
     check_outputs([train, target], None if train.is_dir() else output, report, save_rule)
 
     with contextlib.ExitStack() as stack:

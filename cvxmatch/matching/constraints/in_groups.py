@@ -15,6 +15,7 @@ import numpy as np
 from cvxpy.atoms.affine.binary_operators import DivExpression
 from cvxpy.atoms.affine.index import index, special_index
 from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.sum import Sum
 
 from ...core.arrays import Integers
 from ...core.convex.declarations import Declarations
@@ -78,8 +79,14 @@ class Restriction:
                 "With by=, a declaration cannot pick rows by position. Multiply by a 0/1 array."
             )
         args = list(map(self._beside_rows, node.args))
-        if isinstance(node, DivExpression) and _is_number(args[1], self.length):
-            return args[0] / len(self.rows)  # This is how CVXPY writes a mean.
+        if isinstance(node, DivExpression) and not node.shape and _is_number(args[1], self.length):
+            if not isinstance(args[0], Sum):
+                raise InputError(
+                    f"A declaration divides by {self.length:,}, the number of rows, which with by= "
+                    "could mean each group's. For that, use cp.mean or p.mean; for the number "
+                    "itself, multiply by its reciprocal."
+                )
+            return args[0] / len(self.rows)  # This is how CVXPY writes cp.mean.
         if isinstance(node, cp.reshape):
             return cp.reshape(args[0], self._shape(node), order=node.order)
         if isinstance(node, Promote | cp.broadcast_to):

@@ -187,7 +187,7 @@ class TablePair:
         return size if size and abs(size - 1) > 0.02 and abs(size - 100) > 2 else None
 
     def _terms(self) -> list[Term]:
-        on = self._everything() if self._on is None else self._on
+        on = self.everything() if self._on is None else self._on
         if isinstance(self.target, Margins):
             return list(map(self.target.infer, on))
         return list(map(self.fitter.infer, on))
@@ -273,7 +273,8 @@ class TablePair:
             return self.target.has(term)
         return set(term.reads() or ()) <= set(self.target.names)
 
-    def _everything(self) -> Sequence[Any]:
+    def everything(self) -> Sequence[Any]:
+        """What is matched if `on` is not given."""
         if isinstance(self.target, Margins):
             return self.target.keys()
         if not (self.train.is_array and self.target.is_array):

@@ -74,10 +74,8 @@ def _shares(units: Units, codes: Any, size: int, as_codes: bool) -> Any:
     """Each level's share of each unit. Where no unit has two levels, the codes will do."""
     import scipy.sparse as sp
 
-    own = np.empty(len(units), codes.dtype)
-    own[units.code] = codes
-    if as_codes and (own[units.code] == codes).all():
-        return own
+    if as_codes and not len(units.mixed(codes)):
+        return units.common(codes)
     if size <= _MOST_DENSE_LEVELS:
         cells = codes.astype(np.intp) * len(units) + units.code
         return np.bincount(cells, units.fractions, size * len(units)).reshape(size, -1)

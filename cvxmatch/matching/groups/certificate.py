@@ -16,6 +16,7 @@ from ...core.arrays import Floats
 from ...core.certificate import Certificate
 from ...core.errors import counted
 from ...tables.levels import Level, spelt
+from ..certificate import LEAST_SCALE, ROUNDING, allowed_gap
 from .stack import StackedProgram
 
 
@@ -73,11 +74,11 @@ def certify(
     prices = np.where(program.precision > 0, multipliers, 0)
     conjugates, implied = program.distance.conjugate(stack.scores(prices), lower, upper)
     bounds = program.constant(prices) - stack.totals(conjugates)
-    bounds -= 1e-15 * np.vecdot(abs(prices * ~program.zeroed), abs(statistics))
+    bounds -= ROUNDING * np.vecdot(abs(prices * ~program.zeroed), abs(statistics))
 
-    objectives, scale = distances + soft, np.maximum(distances, 0.01)
+    objectives, scale = distances + soft, np.maximum(distances, LEAST_SCALE)
     explained = np.vecdot(abs(prices * program.active), missed)
-    allowed = tol * scale + np.minimum(explained, tol * (1 + 4 * (scale + soft)))
+    allowed = allowed_gap(tol, 1, scale, soft, explained, objectives)
     strays = stack.greatest(abs(implied - ratios) / np.maximum(abs(ratios), 1))
     passed = (violations <= tol) & (abs(objectives - bounds) <= allowed) & (allowed < math.inf)
     passed &= strays <= math.sqrt(tol)

@@ -41,7 +41,8 @@ class StackedTerm:
 
     Attributes:
         part: Each row's code or standardised values, with the rows sorted by group.
-        target: Groups × statistics. It is NaN for a group that must be posed by itself.
+        target: Groups × statistics. It is NaN where none could be read. If the group has rows
+            there, it must be posed by itself.
         centre, scale: For means, each group's own.
     """
 
@@ -71,7 +72,7 @@ class StackedTerm:
 
     def of_group(self, group: int, base_sums: Floats) -> tuple[FittedTerm, Flags]:
         """The term as that group's own problem would have it, and which of the levels that has."""
-        fitted, target = self.fitted, self.target[group]
+        fitted, target = self.fitted, np.nan_to_num(self.target[group])
         if fitted.is_mean:
             used = np.ones(len(target), bool)
             own = {"centre": self.centre[group], "scale": self.scale[group], "spread": 1.0}
@@ -95,8 +96,10 @@ class StackedTerm:
             x /= stack.each_row(scale)
             self.centre[:, place], self.scale[:, place] = centre, scale
             # Where a few huge values inflate the deviation, misses need a finer measure.
+            # That shows as many rows that differ from their neighbour by next to nothing.
             steps = abs(np.diff(x, prepend=x[0]))
-            self._is_odd |= 4 * stack.totals(1.0 * ((steps > 0) & (steps < 1e-3))) > 1
+            is_tiny = (steps > 0) & (steps < 1e-3)
+            self._is_odd |= stack.totals(1.0 * is_tiny) > 0.25
         return values
 
 
@@ -164,7 +167,8 @@ def _aim_at_margins(terms: Sequence[StackedTerm], margins: Sequence[Any]) -> Flo
     ]
     sizes = [one for term, one in zip(terms, figures, strict=True) if not term.fitted.is_mean]
     for key, margin in margins[0].items():
-        if key not in keys and np.ndim(margin) + hasattr(margin, "items"):
+        has_levels = hasattr(margin, "items") or np.ndim(margin) > 0
+        if has_levels and key not in keys:
             levels = list(margin.keys() if hasattr(margin, "items") else range(len(margin)))
             sizes.append(targets.from_margins(margins, key, levels))
     agree, counts = targets.counts(sizes) if sizes else (np.ones(len(margins)), np.nan)
@@ -200,7 +204,6 @@ def _programs(
         for term, span, strength in zip(terms, stack.spans, strengths, strict=True):
             own_levels = np.count_nonzero(stack.base_sums[:, span], axis=1, keepdims=True)
             precision[:, span] = strength * (1 if term.fitted.is_mean else own_levels.clip(1))
-            term.target[some] = np.nan_to_num(term.target[some])
         assert first.distance is not None
         if is_plain.any():
             yield StackedProgram(

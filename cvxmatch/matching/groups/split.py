@@ -43,6 +43,8 @@ class Groups:
         for table in train, target_rows:
             if isinstance(table, PartitionedTable):
                 raise table.refusal("by")
+        if options["on"] is None and isinstance(target_rows, Table):
+            self.tables.everything()  # Two tables need `on`, which is no one group's fault.
         self.by, self.rows = by, Partition(train, by)
         self.keys = self.rows.keys
         self._places = {key: place for place, key in enumerate(self.keys)}

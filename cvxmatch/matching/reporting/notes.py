@@ -10,8 +10,10 @@ import numpy as np
 
 from ...core.errors import Advice, counted, listing
 from ...tables.binning import Cuts
+from ...tables.fitted import FittedTerm
 from ...tables.levels import are_integers, locate
 from ...tables.missing import without_missing
+from ...tables.partition import Units
 from ...tables.table import Table
 from ...tables.tallies import Tally, summarise
 from ...tables.terms import Bins, Levels
@@ -43,8 +45,7 @@ def on_reading(terms: Sequence[TermBalance], tables: TablePair) -> Iterator[Note
     if units := tables.units:
         names = listing(map(str, units.columns))
         yield Note(f"The rows of each {names} share one ratio, in {counted(len(units), 'unit')}")
-    for name in (term.name for term in matched if term.per_unit):
-        yield Note(f"{name} counts each unit once")
+        yield from (_on_units(term, units) for term in matched if term.per_unit)
     gaps = [_on_gaps(term) for term in terms if term.is_matched or term.fitted.is_conditional]
     yield from _first_few(list(filter(None, gaps)), "missing values")
     for term in terms:
@@ -120,6 +121,13 @@ def on_codes(terms: Sequence[TermBalance], tables: TablePair, weights: Any) -> I
         if is_automatic and isinstance(fitted.term, Bins) and isinstance(tables.target, Table):
             notes += _on_codes(fitted.term.column, tables, tables.target, weights)
     yield from _first_few(notes, "codes in bins")
+
+
+def _on_units(term: FittedTerm, units: Units) -> Note:
+    words = f"{term.name} counts each unit once"
+    if not term.is_mean and (mixed := len(units.mixed(term.encode(units.table)))):
+        words += f", but differs within {counted(mixed, 'unit')}, which its levels then share"
+    return Note(words)
 
 
 def _on_gaps(term: TermBalance) -> Note | None:
