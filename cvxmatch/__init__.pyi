@@ -15,6 +15,10 @@ from .dual import features as features
 from .dual.problem import DualDistribution as DualDistribution
 from .dual.solution import DualSolution as DualSolution
 from .files.targets import read_margins as read_margins
+from .inference.effects import match_groups as match_groups
+from .inference.estimate import Estimate as Estimate
+from .inference.replicates import Replicates as Replicates
+from .inference.study import Study as Study
 from .learning.artificial import ArtificialTargets as ArtificialTargets
 from .learning.gain import should_weight as should_weight
 from .learning.judges import IWCV as IWCV

@@ -11,7 +11,7 @@ from pathlib import Path
 DOCS = Path(__file__).resolve().parent
 ROOT = DOCS.parent
 README = DOCS / "generated/readme.md"
-SECTIONS = ["course", "matching", "constraints", "weighting", "dual", "density"]
+SECTIONS = ["course", "matching", "constraints", "inference", "weighting", "dual", "density"]
 # What terms and judges offer the package, and what scikit-learn adds to estimators.
 UNLISTED = (
     "bare, believe, features, judge, key, names, reads, strength_given, title, "

@@ -13,7 +13,7 @@ LAYERS = [
     "tables display datasets",
     "files",
     "matching dual density",
-    "learning testing",
+    "inference learning testing",
     "cli",
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names.split()}

@@ -97,3 +97,12 @@ def check_new_column(table: RawTable, name: str, output: Path) -> None:
             advice=[Advice("To call the new one something else", "weight_column", free)],
         )
     check_format(table, name, output)
+
+
+def check_numbered_columns(table: RawTable, name: str) -> None:
+    """Refuse a table that has the likes of weight_1, which is what replicates are called."""
+    for title in table.header:
+        stem, _, number = title.rpartition("_")
+        if number.isdecimal() and stem.casefold() == name.casefold():
+            advice = Advice("To call the new ones something else", "weight_column", f"new_{name}")
+            raise InputError(f"{table.name} has a column {title!r} already.", advice=[advice])

@@ -35,6 +35,7 @@ def output(what: str) -> Any:
 _what = functools.partial(option, rich_help_panel="What to match")
 _weights = functools.partial(option, rich_help_panel="Weights")
 _solving = functools.partial(option, rich_help_panel="Solving")
+_errors = functools.partial(option, rich_help_panel="Estimates")
 _reading = functools.partial(option, rich_help_panel="Reading files")
 
 Texts = list[str] | None  # of an option that may be repeated
@@ -51,6 +52,19 @@ Tol = Annotated[float, _solving("T", "The certificate's tolerance.")]
 MaxIter = Annotated[int | None, _solving("N", "The most iterations to take.")]
 TimeLimit = Annotated[float | None, _solving("SECONDS", "The longest that the solve may take.")]
 Damping = Annotated[float | None, _solving("D", "The length of jacobi's steps, such as 0.5.")]
+
+
+Estimated = Annotated[
+    Texts, _errors("A,B", "Estimate these columns' means, or their labels' shares.")
+]
+Statistic = Annotated[Literal["mean", "share", "total"], _errors("WHAT", "mean, share or total.")]
+EstimateBy = Annotated[Texts, _errors("A,B", "Estimate within each group of these columns.")]
+Strata = Annotated[str | None, _errors("COLUMN", "Each row's stratum.")]
+Cluster = Annotated[str | None, _errors("COLUMN", "The rows that were drawn together.")]
+Population = Annotated[str | None, _errors("COLUMN", "How many clusters each stratum has in all.")]
+Replicates = Annotated[
+    str | None, _errors("HOW", "N bootstrap replicates, or jackknife. -o writes their weights too.")
+]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Files and column names in, a matching problem out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -42,9 +42,21 @@ def open_files(
 
 
 @working("Reading the columns")
-def read_problem(train: RawTable, target: Target, stated: MatchOptions) -> cm.Matching:
-    """Match a table to rows or to margins."""
+def read_problem(
+    train: RawTable,
+    target: Target,
+    stated: MatchOptions,
+    others: Sequence[str] = (),
+    design: Mapping[str, str] | None = None,
+) -> cm.Matching:
+    """Match a table to rows or to margins.
+
+    Args:
+        others: More training columns to read.
+        design: Those of them that say how rows were drawn, which a target table may have too.
+    """
     columns, labels = ColumnRoles.of(stated, train), train.titles(names(stated.labels))
+    columns = replace(columns, others=others, design=list((design or {}).values()))
     if both := set(labels) & set(columns.measures()):
         raise InputError(f"Column {both.pop()!r} is in --labels: it has no --mean or --components.")
     reader = Reader(stated.decimal, stated.dates, labels, measures=columns.measures())
@@ -95,12 +107,19 @@ def _to_rows(
     shared = list(dict.fromkeys([*columns.matched(), *columns.by, *units]))
     table = target.rows(shared)
     ours, theirs = read_columns(reader, shared, [train, table])
-    [own] = read_columns(reader, [one for one in columns.same_within if one not in shared], [train])
+    [own] = read_columns(
+        reader,
+        [one for one in [*columns.same_within, *columns.others] if one not in shared],
+        [train],
+    )
+    theirs |= read_columns(
+        reader, [one for one in columns.design if table.named(one) and one not in shared], [table]
+    )[0]
     rows = with_weights(train, ours | own, stated.base_weights, reader)
     target_rows = with_weights(table, theirs, stated.target_weights, reader)
     if stated.target_weights is None:
         refuse_counts(train, table, [*columns.matched(), *columns.by])
-    elif set(filter(train.named, table.header)) - set(table.titles([*ours, stated.target_weights])):
+    elif _is_a_sample(train, table, shared, stated.target_weights):
         # The library knows a sample by the other columns that it shares with the training table.
         rows, target_rows = (one.assign(**{"(others)": False}) for one in (rows, target_rows))
 
@@ -109,6 +128,11 @@ def _to_rows(
         return infer(name, Context(*tables, stated.bins))
 
     return cm.Matching(rows, target_rows, columns.terms(term), **settings(stated, columns))
+
+
+def _is_a_sample(train: RawTable, target: RawTable, shared: Sequence[str], weights: str) -> bool:
+    """Whether a weighted target has other columns of the training table, as counts would not."""
+    return bool(set(filter(train.named, target.header)) - set(target.titles([*shared, weights])))
 
 
 def _to_margins(
@@ -134,7 +158,7 @@ def _to_margins(
     totals = {m.columns[0]: cm.Total(m.columns[0]) for m in margins if m.is_total}
     columns = replace(columns, cuts={**columns.cuts, **totals})
 
-    needed = [*columns.matched(), *columns.by, *columns.same_within]
+    needed = [*columns.matched(), *columns.by, *columns.same_within, *columns.others]
     cells = {name: train.column(name, name in reader.labels) for name in needed}
     keys = {name: keys_of(margins, name, columns.by) for name in cells}
     refuse_second_header(train, {name: [one] if one else [] for name, one in keys.items()})

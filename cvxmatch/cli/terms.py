@@ -25,6 +25,7 @@ class ColumnRoles:
         spacing: For the other columns that get bins.
         bands: `--within` by column; under None, for the other terms.
         by, same_within, per_unit: Those options' columns.
+        others, design: See `read_problem`.
     """
 
     on: Sequence[str]
@@ -38,6 +39,8 @@ class ColumnRoles:
     by: Sequence[str]
     same_within: Sequence[str]
     per_unit: Sequence[str]
+    others: Sequence[str] = ()
+    design: Sequence[str] = ()
 
     @classmethod
     def of(cls, stated: MatchOptions, train: RawTable) -> "ColumnRoles":
@@ -66,7 +69,9 @@ class ColumnRoles:
             {str(cut.key): cut for cut in cuts},
             spacings.get(None) and checks.choice("spacing", spacings[None], ("quantile", "equal")),
             {name: number("--within", text) for name, text in bands.items()},
-            *(train.titles(names(one)) for one in (stated.by, stated.same_within, stated.per_unit)),
+            by=train.titles(names(stated.by)),
+            same_within=train.titles(names(stated.same_within)),
+            per_unit=train.titles(names(stated.per_unit)),
         )
 
     def measures(self) -> list[str]:

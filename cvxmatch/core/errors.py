@@ -6,7 +6,7 @@ import difflib
 import json
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,6 +55,18 @@ class CvxmatchError(Exception):
     def __init__(self, cause: str, *, advice: Iterable[Advice] = ()) -> None:
         self.cause, self.advice = cause, tuple(advice)
         super().__init__(" ".join([cause, *map(str, self.advice)]))
+
+    def within(self, place: str) -> Self:
+        """Say where the error arose.
+
+        Args:
+            place: The start of a sentence, such as "In the group 'north'".
+
+        Returns:
+            This error, with that before its cause.
+        """
+        self.cause, self.args = f"{place}: {self.cause}", (f"{place}: {self}",)
+        return self
 
 
 class InputError(CvxmatchError, ValueError):

@@ -18,9 +18,11 @@ def printable(value: object, width: int = _WIDEST_CELL) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1) -> str:
+def table(
+    header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1, most: int = MOST_LINES
+) -> str:
     """Columns of text, the first few set to the left. A long table is cut short."""
-    lines = [[printable(cell) for cell in row] for row in [header, *rows[:MOST_LINES]]]
+    lines = [[printable(cell) for cell in row] for row in [header, *rows[:most]]]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     text = [
         "  ".join(
@@ -29,6 +31,6 @@ def table(header: Sequence[str], rows: Sequence[Sequence[object]], left: int = 1
         ).rstrip()
         for line in lines
     ]
-    if len(rows) > MOST_LINES:
-        text.append(f"… and {len(rows) - MOST_LINES:,} more")
+    if len(rows) > most:
+        text.append(f"… and {len(rows) - most:,} more")
     return "\n".join(text)

@@ -45,10 +45,13 @@ def grouped_table(table: MarginTable, layout: str | None, by: Sequence[str]) -> 
         raise InputError(f"{printed.file} has no column {name!r} to say each line's group. {hint}")
     places = [titles.index(fold(name)) for name in by]
     lines: dict[Cell, list[int]] = defaultdict(list)
+    spellings: dict[Cell, Cell] = {}
     group: Cell = ("",) * len(by)
     for n, line in printed.body.items():
         group = tuple(line[j] or above for j, above in zip(places, group, strict=True))
-        lines[group].append(n)
+        lines[
+            spellings.setdefault(tuple(fold(key).removesuffix(".") for key in group), group)
+        ].append(n)
     whole = without_groups(printed, by)
     whole.tell_of_skipped_lines()
     margins = []

@@ -3,7 +3,7 @@
 import contextlib
 import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,10 +33,15 @@ def check_format(table: RawTable, name: str, path: Path) -> None:
         labelled.check_names([*table.header, name], path)
 
 
-def write_table(table: RawTable, name: str, values: Floats, path: Path) -> None:
-    """Write a table's cells as they were read, and a last column of numbers."""
-    check_format(table, name, path)
-    table = replace(table, rows=table.rows.append_column(name, pa.array(values, pa.float64())))
+def write_table(
+    table: RawTable, name: str, values: Floats, path: Path, more: Mapping[str, Floats] | None = None
+) -> None:
+    """Write a table's cells as they were read, and then a column of numbers, and any more."""
+    for title, numbers in {name: values, **(more or {})}.items():
+        check_format(table, title, path)
+        table = replace(
+            table, rows=table.rows.append_column(title, pa.array(numbers, pa.float64()))
+        )
     with drafting(path) as draft:
         if draft.suffix in PARQUET:
             from .formats.parquet import write_parquet

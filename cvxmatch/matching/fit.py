@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Floats, Integers
 from ..core.errors import InputError
 from ..core.methods import SolverResult
 from ..tables.fitted import FittedTerm, IsMissing
+from ..tables.table import Table
 from .certificate import Judgement
 from .design.blocks import Block
 from .design.design import Weighted
@@ -38,6 +40,7 @@ class Fit:
         strengths: One for each matched term.
         has_own_distance: Whether the distance is a function of the user's.
         total_is_chosen: Whether the option `total` was given.
+        total_is_known: Whether it gives the weights' sum, which is otherwise an estimate.
     """
 
     tables: TablePair
@@ -48,11 +51,29 @@ class Fit:
     kernels: Mapping[FittedTerm, Discrepancy]
     has_own_distance: bool
     total_is_chosen: bool
+    total_is_known: bool
 
     @property
     def program(self) -> Program:
         """The form of the problem that was solved."""
         return self.judgement.lagrangian.program
+
+    @cached_property
+    def has_sampled_targets(self) -> bool:
+        """Whether the targets come from a sample, and so have errors of their own."""
+        matched = self.program.design.terms[: len(self.strengths)]
+        is_table = bool(matched) and isinstance(self.tables.target, Table)
+        return is_table and not self.tables.is_table_of_counts(matched)
+
+    @cached_property
+    def imbalance(self) -> float:
+        """The largest standardised difference from a target, or zero if that is negligible."""
+        loose = (
+            term for term in self.terms if term.strength != math.inf or term.fitted.term.within
+        )
+        left = (float(abs(term.after).max()) for term in loose if term.fitted.target is not None)
+        largest = max(left, default=0.0)
+        return largest if largest > 1e-6 else 0.0
 
     @cached_property
     def terms(self) -> list[TermBalance]:
@@ -110,6 +131,15 @@ class Fit:
             open_to_choice[span] = True
         multipliers = centred(program, self.rule.multipliers, open_to_choice)
         return np.where(program.zeroed, -np.inf, multipliers)
+
+
+class Part(NamedTuple):
+    """A solved problem, whose rows stand at some places among those of positive weight."""
+
+    fit: Fit
+    weights: Floats
+    rows: Integers | slice
+    target_rows: Integers | slice
 
 
 def _largest_by_link(link: Link, multipliers: Floats, block: Block) -> float:

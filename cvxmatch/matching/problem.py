@@ -134,6 +134,9 @@ class Matching(Expressions):
         González and Abu-Mostafa (2014), Four Results in Matching Data Distributions, §2 and §3.
     """
 
+    # Whether means are standardised by the target's deviations, and not the training table's.
+    _SCALES_BY_TARGET = False
+
     @checks.known_options
     def __init__(
         self,
@@ -184,6 +187,22 @@ class Matching(Expressions):
         if changes.keys() & needed:
             problem._read()
         return problem._pose()
+
+    def with_same_edges(self, **changes: object) -> Matching:
+        """As `replace`, but bins, axes and landmarks stay those that were fitted here.
+
+        Args:
+            changes: Any arguments but the tables, `bins` and `by`; typically other weights.
+
+        Returns:
+            A new problem, with the same declarations.
+
+        Raises:
+            InputError: The data or an option cannot be used as given.
+        """
+        problem: Matching = copy.copy(self)
+        problem._fitter = dataclasses.replace(self._whole.fitter, is_shared=True)
+        return problem.replace(**changes)
 
     def subject_to(self, *constraints: cp.Constraint | Iterable[cp.Constraint]) -> Matching:
         """Add convex constraints. A constraint's label names it in prices and errors.
@@ -350,6 +369,7 @@ class Matching(Expressions):
                 kernels=kernels,
                 has_own_distance=self._has_own_distance,
                 total_is_chosen=self._options["total"] is not None,
+                total_is_known=self._options["total"] not in (None, "free"),
             ),
         )
 
@@ -499,11 +519,12 @@ class Matching(Expressions):
 
     def _read(self) -> None:
         options = {name: self._options[name] for name in DATA_OPTIONS}
-        self._groups = None if options["by"] is None else Groups(options, self._strength)
+        options |= {"strength": self._strength, "fitter": self._fitter}
+        self._groups = None if options["by"] is None else Groups(options)
         if self._groups:
             return
         del options["by"]
-        self._tables = TablePair(**options, strength=self._strength, fitter=self._fitter)
+        self._tables = TablePair(**options, scales_by_target=self._SCALES_BY_TARGET)
         self._design = self._tables.match(self._options["total"])
         self._matched = self._design.terms
 

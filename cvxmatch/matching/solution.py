@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -16,12 +16,13 @@ from ..display import text
 from ..display.convergence import convergence
 from ..display.page import Element, Heading
 from ..display.showing import Charts, Reported
-from ..tables.table import ColumnLike, Table, TableLike
+from ..tables.table import ColumnLike, TableLike
+from .design.tables import TablePair
 from .discrepancy import Mmd
-from .estimate import Estimate, check_covered, estimate
-from .fit import Fit
+from .findings import Findings
+from .fit import Fit, Part
 from .program import Program
-from .reporting import figures, notes
+from .reporting import diagnostics, figures, notes
 from .reporting.balance import HEADER, TermBalance, balance_table
 from .reporting.notes import Note
 from .reporting.prices import price_table
@@ -33,9 +34,12 @@ if TYPE_CHECKING:
     import cvxpy as cp
     import pandas as pd
 
+# A report compares so many of the training table's columns with the target.
+_MOST_DIAGNOSED = 200
+
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
-class MatchingSolution(Reported):
+class MatchingSolution(Findings, Reported):
     """The answer to a `Matching`. It prints as a short summary.
 
     Attributes:
@@ -58,9 +62,21 @@ class MatchingSolution(Reported):
     _TITLE = "Matching report"
 
     @property
+    def fit(self) -> Fit:
+        """The tables, the program and the judgement from which all else is worked out."""
+        if self._own_fit is None:
+            raise InputError("Each group has its own of that. Ask solution.group(key) for it.")
+        return self._own_fit
+
+    @property
+    def tables(self) -> TablePair:
+        """The training table and the target."""
+        return self.fit.tables
+
+    @property
     def rows(self) -> int:
         """The number of training rows."""
-        return self._fit.tables.train.length
+        return self.tables.train.length
 
     @property
     def ess(self) -> float:
@@ -72,24 +88,24 @@ class MatchingSolution(Reported):
         """The weights' `least`, `most` and `total`, and how many are `positive` and `negative`."""
         design, unit = self._program.design, self._program.normalisation.mean
         weighted = (
-            design.beside(self.weights) if design.blocks.only else design.weigh(self._fit.rule)[1]
+            design.beside(self.weights) if design.blocks.only else design.weigh(self.fit.rule)[1]
         )
         return weighted.reduce(lambda some: WeightSummary.of(some.weights, unit))
 
     @property
     def terms(self) -> list[TermBalance]:
         """Each term's statistics under the base weights and the weights, as plots show them."""
-        return self._fit.terms
+        return self.fit.terms
 
     @cached_property
     def rule(self) -> Rule:
         """What turns any row into a weight, with `weigh` and `save`. It holds no table."""
-        return Rule.of({(): self.weight_rule}, (), self._fit.tables.train)
+        return Rule.of({(): self.weight_rule}, (), self.fit.tables.train)
 
     @property
     def weight_rule(self) -> WeightRule:
         """The fitted terms and the multipliers in that rule."""
-        return self._fit.rule_for_new_rows
+        return self.fit.rule_for_new_rows
 
     @property
     def multipliers(self) -> Floats:
@@ -97,12 +113,12 @@ class MatchingSolution(Reported):
 
         They are centred within each hard term, and are −∞ for a level that is held at zero.
         """
-        return self._fit.centred_multipliers[1:]
+        return self.fit.centred_multipliers[1:]
 
     @property
     def intercept(self) -> float:
         """The multiplier of the total."""
-        return float(self._fit.centred_multipliers[0])
+        return float(self.fit.centred_multipliers[0])
 
     def balance(self) -> pd.DataFrame:
         """Each level's share, or each mean, in the training table, the target and the result.
@@ -130,7 +146,7 @@ class MatchingSolution(Reported):
         Raises:
             InputError: There is no such kernel.
         """
-        for kernel in self._fit.kernels.values():
+        for kernel in self.fit.kernels.values():
             if name in (None, kernel.term.name):
                 return kernel.mmd
         raise InputError(
@@ -149,7 +165,7 @@ class MatchingSolution(Reported):
             A table of `term`, `level` and `price`.
         """
         return price_table(
-            self._fit.judgement, self._fit.result, self.weights, len(self._fit.strengths)
+            self.fit.judgement, self.fit.result, self.weights, len(self.fit.strengths)
         )
 
     def value(self, expression: cp.Expression) -> Any:
@@ -167,7 +183,7 @@ class MatchingSolution(Reported):
         """
         from .constraints.placing import value_at
 
-        return value_at(expression, self._fit.judgement, self._fit.tables, self.weights)
+        return value_at(expression, self.fit.judgement, self.fit.tables, self.weights)
 
     def weigh(
         self, new_rows: TableLike, base_weights: ColumnLike | None = None, *, limit: float = LIMIT
@@ -202,39 +218,38 @@ class MatchingSolution(Reported):
             raise InputError("start is a solution with groups, but this problem has none.")
         if self.method == "cvxpy" and program.rows is not None:
             return None
-        return self._fit.rule.start_for(program)
+        return self.fit.rule.start_for(program)
 
-    def estimate(
-        self, column: ColumnLike, cluster: ColumnLike | None = None, confidence: float = 0.95
-    ) -> Estimate:
-        """Estimate a mean in the target, allowing for the matching.
+    def diagnostics(
+        self,
+        columns: Sequence[Hashable] | Hashable | None = None,
+        *,
+        among: Sequence[Hashable] | None = None,
+    ) -> pd.DataFrame:
+        """How any columns compare with the target before and after weighting, matched or not.
 
         Args:
-            column: A column's name, or a value for each row.
-            cluster: The same, to group the rows that are not independent.
-            confidence: The chance that the interval covers the truth.
+            columns: The default is all that can be compared, less labels with over 50 values.
+            among: The columns from which that default is taken.
 
         Returns:
-            The weighted `mean`, its `standard_error` and an `interval`.
+            A table of `column`, `level`, `matched`, and `difference`, `variance_ratio` and `ks`,
+            each `_before` and `_after`. A difference is in the target's standard deviations, or the
+            training table's if margins give none. What cannot be known is NaN.
 
         Raises:
-            InputError: The problem is soft, banded or declared, or a value is missing.
-
-        >>> import cvxmatch as cm
-        >>> train, december = cm.datasets.weather_split()
-        >>> found = cm.match(train, december, on=["temp"]).estimate("dewp")
-        >>> round(found.mean, 1), round(found.standard_error, 1)
-        (23.9, 0.6)
+            InputError: The target lacks a column, or a table is in Dask.
         """
-        check_covered(self._program)
-        multipliers, target = self._fit.rule.multipliers, self._fit.tables.target
-        is_sample = isinstance(target, Table) and not self._fit.tables.is_table_of_counts(
-            [term.fitted for term in self.terms]
-        )
-        sample = target if isinstance(target, Table) and is_sample else None
-        return estimate(
-            self._program, multipliers, self.weights, sample, column, cluster, confidence
-        )
+        read = [name for one in self.terms if one.is_matched for name in one.fitted.reads() or ()]
+        return diagnostics.diagnostics(self.tables, self.weights, read, columns, among)
+
+    def parts(self) -> list[Part]:
+        """The problems that were solved: this one, or each group's.
+
+        Returns:
+            Each one's fit and weights, with the places of its rows in the whole tables.
+        """
+        return [Part(self.fit, self.weights, slice(None), slice(None))]
 
     def summary_blocks(self) -> list[Element]:
         return [*self._sentences(), *figures.summary_table(self.terms)]
@@ -250,11 +265,11 @@ class MatchingSolution(Reported):
         """
         distance = self._program.distance
         route = self.method + (f" with {self.solver}" if self.solver else "")
-        name = distance.name if distance else "the user's" if self._fit.has_own_distance else "no"
+        name = distance.name if distance else "the user's" if self.fit.has_own_distance else "no"
         lines = [f"Matched {self.rows:,} rows by {route}, {name} distance"]
         if table := [term.summary_row() for term in self.terms if term.is_matched]:
             lines += ["", text.table(HEADER, table, left=3), ""]
-        if declared := self._fit.declarations:
+        if declared := self.fit.declarations:
             constraints = counted(len(declared.requirements), "constraint")
             lines.append(
                 f"Declared: {constraints}, {counted(len(declared.penalties), 'penalty term')}"
@@ -271,13 +286,13 @@ class MatchingSolution(Reported):
 
     @cached_property
     def _notes(self) -> list[Note]:
-        terms, tables, spread = self.terms, self._fit.tables, self.weight_summary
+        terms, tables, spread = self.terms, self.fit.tables, self.weight_summary
         matched = [term.fitted for term in terms if term.is_matched]
         zeros = self.rows - spread.positive - spread.negative
         return [
             *notes.on_reading(terms, tables),
             notes.on_total(
-                spread.total, None if self._fit.total_is_chosen else tables.count(matched)
+                spread.total, None if self.fit.total_is_chosen else tables.count(matched)
             ),
             Note(spread.extent(self.rows)),
             *notes.on_zeros(terms, self._program, self.weights, zeros),
@@ -287,14 +302,8 @@ class MatchingSolution(Reported):
         ]
 
     @property
-    def _fit(self) -> Fit:
-        if self._own_fit is None:
-            raise InputError("Each group has its own of that. Ask solution.group(key) for it.")
-        return self._own_fit
-
-    @property
     def _program(self) -> Program:
-        return self._fit.program
+        return self.fit.program
 
     def _charts(self) -> Charts:
         return {
@@ -306,7 +315,11 @@ class MatchingSolution(Reported):
         }
 
     def _details(self) -> list[Element]:
-        blocks = [*figures.balance_section(self.terms), Heading("Weights"), self.chart("weights")]
+        blocks = figures.balance_section(self.terms)
+        with contextlib.suppress(InputError):  # There are none for a Dask table.
+            if len(table := self.diagnostics(among=self.tables.train.names[:_MOST_DIAGNOSED])):
+                blocks += [Heading("Every column, before and after"), diagnostics.grid(table)]
+        blocks += [Heading("Weights"), self.chart("weights")]
         is_quick = self.rows <= 200_000 and self._program.design.size <= 1000
         if self.method == "newton" and is_quick:
             with contextlib.suppress(CvxmatchError):  # The report stands without a path.

@@ -76,7 +76,7 @@ def solve(program: Program, method: str, control: Control, **options: Any) -> Ou
 
         program = as_written(program)
     results = methods.run(METHODS, method, program, control, **options)
-    return _judge(program, method, results, control)
+    return judge(program, method, results, control)
 
 
 def _by_the_fastest(program: Program, control: Control, **options: Any) -> Outcome:
@@ -106,7 +106,7 @@ def _by_the_fastest(program: Program, control: Control, **options: Any) -> Outco
     return second if second.is_solved or second.is_infeasible or second.is_unbounded else first
 
 
-def _judge(
+def judge(
     program: Program, method: str, results: Iterable[SolverResult], control: Control
 ) -> Outcome:
     """Stop at the first proof. An answer that only just passes is kept in case no better comes."""

@@ -83,8 +83,10 @@ class FittedTerm:
         """The number of statistics, less the level of the rows that are ignored."""
         return len(self.levels) - (self.is_conditional and not self.is_mean)
 
-    def with_means(self, train: Moments, target: Table | Margins | None) -> FittedTerm:
-        """Fix each mean's centre, scale and target."""
+    def with_means(
+        self, train: Moments, target: Table | Margins | None, scales_by_target: bool = False
+    ) -> FittedTerm:
+        """Fix each mean's centre, scale and target. The scale may be a target table's."""
         if not train.mass:
             raise InputError(f"{self.name!r} has no values in the training table.")
         centre, deviations = train.means, np.sqrt(train.variances)
@@ -96,6 +98,8 @@ class FittedTerm:
             if not theirs.mass:
                 raise InputError(f"{self.name!r} has no values in the target.")
             wanted, their_gap = theirs.means, theirs.missing_share
+            if scales_by_target:
+                scale = np.where(theirs.variances, np.sqrt(theirs.variances), scale)
             if isinstance(self.encoder, ScaledMean):
                 wanted = wanted * theirs.mass / self.encoder.total
         elif target is not None:
@@ -195,7 +199,8 @@ class FittedTerm:
         """The values that the encoder has measured, with zero where they are missing."""
         if isinstance(data.values, WideValues):
             return replace(data.values, centre=self.centre, scale=self.scale).compact()
-        values = np.ascontiguousarray(((data.values.T - self.centre) / self.scale).T)
+        values = np.subtract(data.values, np.reshape(self.centre, (-1, 1)), order="C")
+        values /= np.reshape(self.scale, (-1, 1))
         if data.missing is not None:
             values[:, data.missing] = 0
         return values

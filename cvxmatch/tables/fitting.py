@@ -16,10 +16,12 @@ class Fitter:
 
     Attributes:
         by: The columns that split those tables into groups.
+        is_shared: Whether other problems use it, so that what it fits is worth keeping.
     """
 
     context: Context
     by: Sequence[Hashable] = ()
+    is_shared: bool = False
     _terms: dict[Any, Term] = field(default_factory=dict)
     _encoders: dict[Any, Sequence[Term]] = field(default_factory=dict)
 
@@ -33,7 +35,7 @@ class Fitter:
 
     def encoders(self, term: Term, in_target: bool, total: float | None) -> Sequence[Term]:
         """What a term's `fit` gives, where the weights are to have some total."""
-        if isinstance(term, Total) or not self.by:
+        if isinstance(term, Total) or not self.is_shared:
             return term.fit(replace(self._context(in_target), total=total))
         if (term, in_target) not in self._encoders:
             self._encoders[term, in_target] = term.fit(self._context(in_target))

@@ -53,14 +53,18 @@ class Partition:
         """Where each part begins in that order, and then where the last one ends."""
         return np.concatenate([[0], np.cumsum(self.sizes)])
 
+    def members(self, part: int) -> Integers:
+        """Where a part's rows stand among those of positive weight."""
+        return self.order[self.starts[part] : self.starts[part + 1]]
+
     def positions(self, part: int) -> Integers:
-        """Where a part's rows stand among all the user's."""
-        rows = self.order[self.starts[part] : self.starts[part + 1]]
+        """Where they stand among all the user's."""
+        rows = self.members(part)
         return rows if self.table.kept is None else self.table.kept[rows]
 
     def part(self, part: int, role: str) -> Table:
         """A part's rows as a table of their own, with their weights."""
-        rows, weights = self.order[self.starts[part] : self.starts[part + 1]], self.table.weights
+        rows, weights = self.members(part), self.table.weights
         native = self.table.native_rows(self.positions(part))
         return Table(native, role, None if weights is None else weights[rows])
 
@@ -81,7 +85,7 @@ class Units(Partition):
                 rows = np.flatnonzero(table.spread(1.0 * lacking[self.code]))
                 raise InputError(
                     f"{listing(map(repr, columns))} is missing in rows {listing(rows)} of "
-                    f"{table.role} (counting from 0), so they belong to no unit."
+                    f"{table.role} (counting from 0), so they belong with no others."
                 )
 
     @cached_property

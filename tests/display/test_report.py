@@ -53,7 +53,7 @@ def test_the_balance_table_has_the_shares(small, tmp_path):
 
 def test_a_report_on_very_many_levels_stays_small(labelled, tmp_path):
     page = reported(labelled("zip", range(5000)), tmp_path)
-    assert page.tags.count("tr") < 60
+    assert page.tags.count("tr") < 100  # Two tables, of 40 lines each
     assert "4,960 more levels" in page.words["caption"][0]
 
 

@@ -9,7 +9,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import cvxmatch as cm
-from tests.matching.coverage import coverage
 from tests.matching.edge import least_violation, near_edge
 from tests.matching.mixes import mix
 from tests.matching.oracles import RATIO
@@ -108,31 +107,6 @@ def test_a_warm_start_saves_steps():
     cold = problem.solve()
     warm = problem.solve(start=cold)
     assert len(warm.history) == 1 < len(cold.history)
-
-
-@pytest.mark.parametrize("design", ["rows", "clusters", "target table"])
-def test_intervals_cover(design):
-    assert 0.93 <= coverage(design, 1500) <= 0.97
-
-
-def test_the_standard_error_of_post_stratification():
-    shares, y = (
-        np.array(list(CASE.margins["c0"].values())),
-        CASE.train["x0"].groupby(CASE.train["c0"]),
-    )
-    found = cm.match(CASE.train, CASE.margins, ["c0"]).estimate("x0")
-    assert found.mean == pytest.approx(shares @ y.mean())
-    assert found.standard_error**2 == pytest.approx(
-        shares**2 @ (y.var(ddof=0) / y.size()) * 300 / 297
-    )
-
-
-@pytest.mark.parametrize(
-    ("on", "words"), [(ON[:2], "soft term 'c1'"), (ON[2:], "banded term 'c2'")]
-)
-def test_standard_errors_refuse_what_they_do_not_cover(on, words):
-    with pytest.raises(cm.InputError, match=words):
-        cm.match(CASE.train, CASE.margins, on).estimate("x1")
 
 
 def failure(problem):

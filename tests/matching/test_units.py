@@ -185,7 +185,7 @@ SHARES = {"own": 0.5, "rent": 0.5}
     ("call", "words"),
     [
         (lambda t: cm.match(t, {cm.Levels("tenure", per="home"): SHARES}), 'same_within="home"'),
-        (lambda t: cm.match(t.mask(t == 7), {}, same_within="home"), "belong to no unit"),
+        (lambda t: cm.match(t.mask(t == 7), {}, same_within="home"), "belong with no others"),
         (lambda t: cm.match(dd.from_pandas(t), {}, same_within="home"), "Dask"),
         (lambda t: cm.Matching(t, {}, same_within="home").select(5), "same_within"),
         (lambda t: cm.Kernel(per="home"), "no per"),

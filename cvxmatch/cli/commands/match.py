@@ -25,6 +25,8 @@ cvxmatch match train.csv test.csv --edges age=30,50 --within 0.01 --report r.htm
 
 cvxmatch match survey.csv states.csv --by state --same-within home --save-rule rule.json
 
+cvxmatch match survey.csv census.json --estimate income,vote --strata region --cluster town
+
 cvxmatch match pool.csv test.csv --kernel temp,humid --select 100 -o panel.csv
 
 cvxmatch match ratings/ probe/ --levels user,film --strength 10 -o weighted/
@@ -46,12 +48,21 @@ def match(
     select: Annotated[
         int | None, options.option("K", "Choose K rows that match with equal weights.", min=1)
     ] = None,
-    seed: Annotated[int, options.option("N", "The same seed selects the same rows.", min=0)] = 0,
+    seed: Annotated[
+        int, options.option("N", "The same seed draws the same rows and replicates.", min=0)
+    ] = 0,
     report: options.Report = None,
     save_rule: Annotated[
         Path | None,
         options.option("FILE", "Save the rule as JSON, for cvxmatch apply.", dir_okay=False),
     ] = None,
+    estimate: options.Estimated = None,
+    estimate_by: options.EstimateBy = None,
+    statistic: options.Statistic = "mean",
+    strata: options.Strata = None,
+    cluster: options.Cluster = None,
+    population: options.Population = None,
+    replicates: options.Replicates = None,
     verify: Annotated[
         bool, typer.Option("--verify", help="Solve again through CVXPY, and compare.")
     ] = False,
@@ -71,7 +82,8 @@ def match(
     """
     from ...files.writing import write_table
     from ..agreement import Run, require_agreement
-    from ..inputs import check_new_column, check_outputs, file_options
+    from ..findings import Questions
+    from ..inputs import check_new_column, check_numbered_columns, check_outputs, file_options
     from ..problem import open_files, read_problem, weights_key
 
     # Under --verify, one route is CVXPY and the other is not; --solver belongs to the first.
@@ -89,8 +101,10 @@ def match(
         raise InputError(
             "--select takes a file, and no --report, --save-rule, --verify or option for solving."
         )
-    if select and (stated.by or stated.same_within):
-        raise InputError("--select takes no --by or --same-within.")
+    if select and (stated.by or stated.same_within or estimate or replicates):
+        raise InputError("--select takes no --by, --same-within, --estimate or --replicates.")
+    if train.is_dir() and (estimate or replicates):
+        raise InputError("--estimate and --replicates need a file as TRAIN, and not a folder.")
     check_outputs([train, target], None if train.is_dir() else output, report, save_rule)
 
     with contextlib.ExitStack() as stack:
@@ -103,7 +117,11 @@ def match(
         table, opened = open_files(train, target, file_options(stated, [train, target]), stated)
         if output:
             check_new_column(table, weight_column, output)
-        problem = read_problem(table, opened, stated)
+        design = {"strata": strata, "cluster": cluster, "population": population}
+        asked = Questions.of(table, estimate, estimate_by, statistic, replicates, **design)
+        if output and replicates:
+            check_numbered_columns(table, weight_column)
+        problem = read_problem(table, opened, stated, asked.needed(), asked.design)
 
         if select:
             return _selected(problem.select(select, seed), table, weight_column, output)
@@ -119,8 +137,11 @@ def match(
         if verify:
             say()
             difference = require_agreement(run, Run.of(problem, **limits, **routes[1]))
+        estimates, resampled = asked.answer(solution, seed)
         if output and not train.is_dir():
-            write_table(table, weight_column, solution.weights, output)
+            others = enumerate(resampled.weights.T if resampled else (), 1)
+            numbered = {f"{weight_column}_{k}": weights for k, weights in others}
+            write_table(table, weight_column, solution.weights, output, numbered)
         if output:
             say(f"\nWrote {output}, with the weights in column {weight_column!r}.")
         write_report(solution, report)
@@ -134,6 +155,8 @@ def match(
             "weights": {"min": summary.least, "max": summary.most, "sum": summary.total},
             "balance": solution.balance,
             "routes_differ_by": difference,
+            "estimates": estimates,
+            "replicate_scales": resampled.scales if resampled else None,
             "groups": getattr(solution, "groups", None),
         }
 

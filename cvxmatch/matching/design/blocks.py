@@ -91,8 +91,12 @@ class Block(ABC):
     def subset(self, index: Integers, unit: float | None = None) -> Block:
         """Some of the rows, with the masses that they have here unless a unit is given."""
         base = None if self.base is None else self.base[index]
-        parts = [part[..., index] for part in self.parts]
+        parts = [_taken(part, index) for part in self.parts]
         return self.like(parts, len(index), base, self.unit if unit is None else unit)
+
+    def reweighted(self, index: Integers, base: Floats, unit: float) -> Block:
+        """Some of the rows, with other masses."""
+        return self.like([_taken(part, index) for part in self.parts], len(index), base, unit)
 
     def like(self, parts: Sequence[Array], n: int, base: Floats | None, unit: float) -> Block:
         """A block of the same terms, for other observations."""
@@ -237,6 +241,12 @@ class PackedBlock(Block):
                 gram[row] = gram[:, row] = self.sums(value if x is None else value * x)
         return gram
 
+    def reweighted(self, index: Integers, base: Floats, unit: float) -> Block:
+        rows = super().reweighted(index, base, unit)
+        if isinstance(rows, PackedBlock):  # Wide codes spare each of its passes a conversion.
+            rows.packs = [Pack(p.code.take(index).astype(np.intp), p.spans) for p in self.packs]
+        return rows
+
     def _pack(self, capacity: float) -> list[Pack]:
         coded = [term for term, part in enumerate(self.parts) if part.ndim == 1]
         return pack([self.parts[t] for t in coded], [self.spans[t] for t in coded], capacity)
@@ -306,6 +316,10 @@ class Cells:
             if not math.sqrt(squares) <= slack:
                 return None
         return table[self._present]
+
+
+def _taken(part: Array, index: Integers) -> Array:
+    return part.take(index) if part.ndim == 1 else part[..., index]
 
 
 def _count(packs: Sequence[Pack], weights: Floats | None) -> Array:

@@ -48,7 +48,9 @@ class TablePair:
         same_within: Any,
         strength: float,
         fitter: Fitter | None = None,
+        scales_by_target: bool = False,
     ) -> None:
+        self._scales_by_target = scales_by_target
         self._on = [on] if isinstance(on, str) or not isinstance(on, Iterable | None) else on
         self.train = open_table(train, "the training table", base_weights, "base_weights")
         self.target: Table | Margins
@@ -215,11 +217,15 @@ class TablePair:
                 raise InputError(f"{terms[index].name!r} must give one value for each row.")
             if isinstance(data, Measured) and isinstance(values, WideValues):
                 kept = replace(data, values=values.kept())
-                terms[index] = terms[index].with_means(Moments.of(kept, self.train), targets[index])
+                terms[index] = terms[index].with_means(
+                    Moments.of(kept, self.train), targets[index], self._scales_by_target
+                )
                 values = terms[index].standardised(kept)
             elif isinstance(data, Measured):
                 moments, values = Moments.centring(data, self.train)
-                terms[index] = terms[index].with_means(moments, targets[index])
+                terms[index] = terms[index].with_means(
+                    moments, targets[index], self._scales_by_target
+                )
                 values.T[...] *= 1 / terms[index].scale
             parts.append(values)
         rows = block_of(parts, [len(data.levels) for data in found], self.train)

@@ -19,6 +19,9 @@ from ...display.page import Element, Grid, Heading
 from ...display.rows import MOST_ROWS, Love, left_out
 from ...display.showing import Charts
 from ...tables.levels import Level, spelt
+from ...tables.partition import Partition
+from ..design.tables import TablePair
+from ..fit import Part
 from ..reporting import figures
 from ..reporting.balance import HEADER, TermBalance, balance_table
 from ..reporting.summary import WeightSummary
@@ -45,8 +48,8 @@ class GroupedSolution(MatchingSolution):
     _answers: Sequence[Answer]
 
     @property
-    def rows(self) -> int:
-        return self._groups.tables.train.length
+    def tables(self) -> TablePair:
+        return self._groups.tables
 
     @cached_property
     def weight_summary(self) -> WeightSummary:
@@ -125,8 +128,39 @@ class GroupedSolution(MatchingSolution):
         """
         import pandas as pd
 
-        tables = [self.group(key).prices() for key in self._groups.keys]
+        tables = [one.prices() for one in self._each]
         return self._by_group(pd.concat(tables, ignore_index=True), list(map(len, tables)))
+
+    def diagnostics(
+        self,
+        columns: Sequence[Hashable] | Hashable | None = None,
+        *,
+        among: Sequence[Hashable] | None = None,
+    ) -> pd.DataFrame:
+        """How any columns compare with the target within each group.
+
+        Args:
+            columns, among: As for `MatchingSolution.diagnostics`.
+
+        Returns:
+            The same table, with `group` first.
+        """
+        import pandas as pd
+
+        tables = [one.diagnostics(columns, among=among) for one in self._each]
+        return self._by_group(pd.concat(tables, ignore_index=True), list(map(len, tables)))
+
+    def parts(self) -> list[Part]:
+        rows, targets = self._groups.rows, self._groups.targets
+        return [
+            Part(
+                one.fit,
+                one.weights,
+                rows.members(index),
+                targets.members(index) if isinstance(targets, Partition) else slice(None),
+            )
+            for index, one in enumerate(self._each)
+        ]
 
     def value(self, expression: cp.Expression) -> dict[Level, Any]:
         """Evaluate an expression within each group.
@@ -140,7 +174,7 @@ class GroupedSolution(MatchingSolution):
         Raises:
             InputError: It has a variable that is no part of this problem.
         """
-        solutions = ((key, self.group(key)) for key in self._groups.keys)
+        solutions = zip(self._groups.keys, self._each, strict=True)
         return {key: one.value(self.problem.within(key, expression)) for key, one in solutions}
 
     def summary(self, spell: Callable[[Advice], str] = Advice.in_python) -> str:
@@ -169,6 +203,10 @@ class GroupedSolution(MatchingSolution):
 
     def summary_blocks(self) -> list[Element]:
         return [*self._sentences(), Grid(HEADER, self._summary_rows[:MOST_ROWS], 3)]
+
+    @cached_property
+    def _each(self) -> list[MatchingSolution]:
+        return list(map(self.group, self._groups.keys))
 
     @cached_property
     def _alone(self) -> dict[Level, MatchingSolution]:

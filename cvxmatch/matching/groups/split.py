@@ -31,14 +31,14 @@ class Groups:
         read: What has been read from the tables of some groups, for derived problems to use again.
     """
 
-    def __init__(self, options: Mapping[str, Any], strength: float) -> None:
+    def __init__(self, options: Mapping[str, Any]) -> None:
         stated = dict(options)
         by, target = column_list(stated.pop("by"), "by"), stated["target"]
         if isinstance(target, Mapping):
             _check_nested(target)
             stated["target"] = {}
-        self.tables = TablePair(**stated, strength=strength)
-        self.tables.fitter = replace(self.tables.fitter, by=by)
+        self.tables = TablePair(**stated)
+        self.tables.fitter = replace(self.tables.fitter, by=by, is_shared=True)
         train, target_rows = self.tables.train, self.tables.target
         for table in train, target_rows:
             if isinstance(table, PartitionedTable):
@@ -92,8 +92,7 @@ class Groups:
         try:
             yield
         except InputError as error:
-            cause = f"In the group {spelt(self.keys[index])}: {error.cause}"
-            raise InputError(cause, advice=error.advice) from None
+            raise error.within(f"In the group {spelt(self.keys[index])}") from None
 
     def _check_same(self, keys: Sequence[Level]) -> None:
         if len(set(keys)) < len(keys):

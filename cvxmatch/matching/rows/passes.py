@@ -7,7 +7,7 @@ import functools
 import itertools
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -226,3 +226,20 @@ def _total(rows: Block, values: PerRow, some: slice) -> float:
 
 def _stretches(length: int) -> list[slice]:
     return stretches(length, STRETCH) if length > STRETCH else [slice(None)]
+
+
+def responses(prices: Prices, block: RowBlock, ratios: Floats, is_smooth: bool) -> Floats:
+    """dr/du for each row. Where ratios jump, it is averaged over a span that many rows jump in."""
+    here = RowPass(prices, block, ratios)
+    step = 0.25 * float(abs(here.objective.jet(ratios, prices.shared).slope - here.scores).mean())
+    if is_smooth or not 1e-6 * abs(here.scores).mean() < step < np.inf:
+        return here.response
+    shift = step * np.eye(1, block.rows.size)[0]
+    low, high = (
+        RowPass(
+            replace(prices, multipliers=prices.multipliers + sign * shift), block, ratios
+        ).ratios
+        for sign in (-1, 1)
+    )
+    # With no bound to stop it, a ratio jumps without limit.
+    return np.asarray(np.minimum(high - low, abs(ratios).max()) / (2 * step))

@@ -1,0 +1,1 @@
+"""From weights to findings: estimates with their errors, replicate weights, and effects."""
