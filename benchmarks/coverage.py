@@ -154,7 +154,7 @@ DESIGNS = {
 
 
 def coverage(name: str, runs: int, corrections=("leverage",)) -> tuple[np.ndarray, float]:
-    """The share of each correction's intervals that hold the truth, and the median effective size."""
+    """The share of each correction's intervals that hold the truth, and the median ESS."""
     run, rng, hits, sizes = DESIGNS[name](), np.random.default_rng(0), [], []
     for _ in range(runs):
         estimate, true, ess = run(rng)

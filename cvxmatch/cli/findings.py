@@ -1,5 +1,6 @@
 """The options that ask for estimates and replicate weights."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -41,15 +42,24 @@ class Questions:
         **design: str | None,
     ) -> "Questions":
         """Read the options."""
-        given = {option: train.title(name) for option, name in design.items() if name}
+        given: dict[str, Any] = {}
+        for option, name in design.items():
+            if name:
+                is_number = option == "population" and name.isdecimal()
+                given[option] = float(name) if is_number else train.title(name)
         if (given and not (columns or replicates)) or ((by or statistic != "mean") and not columns):
             raise InputError("Name the columns to estimate with --estimate.")
         titles = (train.titles(names(one)) for one in (columns, by))
         return cls(next(titles), next(titles), statistic, given, _scheme(replicates))
 
+    @property
+    def design_columns(self) -> dict[str, str]:
+        """The parts of the design that are columns, and not a number."""
+        return {option: name for option, name in self.design.items() if isinstance(name, str)}
+
     def needed(self) -> list[str]:
         """The training columns that they read."""
-        return [*self.columns, *self.by, *self.design.values()]
+        return [*self.columns, *self.by, *self.design_columns.values()]
 
     def answer(self, solution: cm.MatchingSolution, seed: int) -> tuple[Any, Any]:
         """Show and return the table of estimates and the replicates; None for what is not asked."""
@@ -81,14 +91,20 @@ def _scheme(given: str | None) -> tuple[str, int | None] | None:
     return kind, int(count) if count else None
 
 
+def _digits(line: Any) -> int:
+    """Enough to tell an interval's ends apart."""
+    size, error = abs(line["estimate"]), line["standard_error"]
+    return max(5, 3 + int(math.log10(size / error))) if size > error > 1e-11 * size else 7
+
+
 def _printed(table: Any) -> str:
     labels = [name for name in ("column", "level", "group") if table[name].notna().any()]
     lines = [
         [
             *("" if line[name] is None else words(line[name]) for name in labels),
-            f"{line['estimate']:,.7g}",
+            f"{line['estimate']:,.{max(_digits(line), 7)}g}",
             f"{line['standard_error']:,.4g}",
-            f"{line['low']:,.5g} to {line['high']:,.5g}",
+            f"{line['low']:,.{_digits(line)}g} to {line['high']:,.{_digits(line)}g}",
             f"{line['design_effect']:.2f}",
         ]
         for line in table.to_dict("records")

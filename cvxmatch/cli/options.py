@@ -61,7 +61,9 @@ Statistic = Annotated[Literal["mean", "share", "total"], _errors("WHAT", "mean, 
 EstimateBy = Annotated[Texts, _errors("A,B", "Estimate within each group of these columns.")]
 Strata = Annotated[str | None, _errors("COLUMN", "Each row's stratum.")]
 Cluster = Annotated[str | None, _errors("COLUMN", "The rows that were drawn together.")]
-Population = Annotated[str | None, _errors("COLUMN", "How many clusters each stratum has in all.")]
+Population = Annotated[
+    str | None, _errors("COLUMN", "How many clusters each stratum has in all; or a number.")
+]
 Replicates = Annotated[
     str | None, _errors("HOW", "N bootstrap replicates, or jackknife. -o writes their weights too.")
 ]

@@ -87,6 +87,8 @@ def match_groups(
     checks.choice("estimand", estimand, ("ATT", "ATC", "ATE"))
     for name in options.keys() & _NOT_FOR_ARMS:
         raise InputError(f"match_groups takes no {name}: each arm is matched to rows of the table.")
+    if not isinstance(arm, Hashable) or not (declare is None or callable(declare)):
+        raise InputError("arm must be a column's name, and declare a function of a problem.")
     checks.no_other(options, inspect.signature(match).parameters, "match_groups")
     whole = open_table(snapshot(table), "the table", base_weights, "base_weights")
     if isinstance(whole, PartitionedTable):

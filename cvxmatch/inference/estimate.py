@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ..core import checks
 from ..core.arrays import Floats
@@ -42,6 +43,28 @@ class Estimate:
         quantile = stdtrit(self.degrees_of_freedom, (1 + self.confidence) / 2)
         margin = self.standard_error * (quantile if np.ndim(quantile) else float(quantile))
         return self.estimate - margin, self.estimate + margin
+
+    @np.errstate(all="ignore")
+    def wilson_interval(self, sizes: ArrayLike) -> Floats:
+        """The interval of shares, which stays between 0 and 1 and leans away from the nearer.
+
+        Args:
+            sizes: Effective sample sizes. They serve for shares of 0 or 1, which show no variance.
+
+        Returns:
+            The low ends and the high ends.
+        """
+        from scipy.special import stdtrit
+
+        share = np.clip(self.estimate, 0, 1)
+        spread, quantile = (
+            share * (1 - share),
+            stdtrit(self.degrees_of_freedom, (1 + self.confidence) / 2),
+        )
+        pull = quantile**2 / np.where(spread > 1e-12, spread / self.standard_error**2, sizes)
+        margin = np.sqrt(pull * spread + pull**2 / 4)
+        ends: Floats = (share + pull / 2 + np.array([-margin, margin])) / (1 + pull)
+        return ends.clip(0, 1)
 
     def __repr__(self) -> str:
         low, high = self.interval

@@ -33,8 +33,9 @@ def estimates(
 ) -> pd.DataFrame:
     """See `MatchingSolution.estimates`. The design is the strata, cluster and population."""
     sample = Sample(solution, *design)
-    variance = Linearisation(sample, is_corrected(correction)).variance
-    return estimates_table(sample, columns, by, statistic, confidence, variance)
+    corrected = is_corrected(correction)
+    variance = Linearisation(sample, corrected).variance
+    return estimates_table(sample, columns, by, statistic, confidence, variance, corrected)
 
 
 def estimate(
@@ -50,6 +51,8 @@ def estimate(
     quantity = numbers(sample.table, column)
     if not sample.weights[quantity.rows].sum():
         raise InputError(f"No row that has a value of {quantity.column!r} has any weight.")
+    if sample.sampling.is_one_cluster(quantity.rows):
+        raise InputError(f"{quantity.column!r} has values in only one cluster or row.")
     variance, freedom = Linearisation(sample, is_corrected(correction)).variance(quantity)
     mean = float(quantity.under(sample.weights))
     return Estimate(mean, math.sqrt(variance), freedom, confidence, sample.imbalance)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -40,6 +40,11 @@ class Quantity:
     values: Floats
     is_total: bool
 
+    @property
+    def label(self) -> tuple[Any, Level, Level]:
+        """Its column, level and group."""
+        return self.column, self.level, self.group
+
     def under(self, weights: Floats) -> Any:
         """Its estimate, under weights for all those rows; or under each column of a matrix."""
         own = weights if len(self.rows) == len(weights) else weights[self.rows]
@@ -61,37 +66,53 @@ def estimates_table(
     statistic: str,
     confidence: float,
     variance: Callable[[Quantity], tuple[float, float]],
+    skews_shares: bool = False,
 ) -> pd.DataFrame:
     """See `MatchingSolution.estimates`.
 
     Args:
         variance: A quantity's, with its degrees of freedom.
+        skews_shares: Whether shares get Wilson's interval.
     """
     import pandas as pd
 
     check_confidence(confidence)
     if checks.choice("statistic", statistic, STATISTICS) == "total":
         sample.check_totals()
-    labels, figures = [], []
-    for one in quantities(sample.table, columns, by, statistic):
-        labels.append((one.column, one.level, one.group))
-        if sample.weights[one.rows].sum():
-            figures.append(
-                (one.under(sample.weights), *variance(one), one.simple_variance(sample.weights))
-            )
-        else:  # No row of this group has both a value and any weight.
-            figures.append((0 if one.is_total else np.nan, np.nan, np.nan, np.nan))
-    estimates, variances, freedom, simple = np.array(figures, float).T
+    asked = quantities(sample.table, columns, by, statistic)
+    labels, figures = zip(
+        *((one.label, _figures(one, sample, variance)) for one in asked), strict=True
+    )
+    estimates, variances, freedom, simple, sizes = np.array(figures, float).T
     found = Estimate(estimates, np.sqrt(variances), freedom, confidence)
-    table = pd.DataFrame(labels, columns=["column", "level", "group"], dtype=object).assign(
+    table = pd.DataFrame(labels, columns=["column", "level", "group"], dtype=object)
+    ends = np.array(found.interval)
+    if skews_shares and statistic != "total":
+        is_share = table["level"].notna().to_numpy() & (abs(estimates - 0.5) <= 0.5 + 1e-12)
+        ends[:, is_share] = found.wilson_interval(sizes)[:, is_share]
+    table = table.assign(
         estimate=estimates,
         standard_error=found.standard_error,
-        low=found.interval[0],
-        high=found.interval[1],
+        low=ends[0],
+        high=ends[1],
         design_effect=variances / np.where(simple > 0, simple, np.nan),
         degrees_of_freedom=freedom,
     )
     return table.assign(imbalance=sample.imbalance) if sample.imbalance else table
+
+
+def _figures(
+    quantity: Quantity, sample: Sample, variance: Callable[[Quantity], tuple[float, float]]
+) -> list[float]:
+    """Its estimate, variance, degrees of freedom, simple variance and effective sample size."""
+    weights = sample.weights[quantity.rows]
+    if not weights.sum():  # No row of this group has both a value and any weight.
+        return [0 if quantity.is_total else np.nan, *[np.nan] * 4]
+    estimate = quantity.under(sample.weights)
+    if not quantity.is_total and sample.sampling.is_one_cluster(quantity.rows[weights != 0]):
+        return [estimate, *[np.nan] * 4]
+    size = weights.sum() ** 2 / (weights @ weights)
+    return [estimate, *variance(quantity), quantity.simple_variance(sample.weights), size]
 
 
 def quantities(table: Table, columns: Any, by: Any, statistic: str) -> Iterator[Quantity]:
@@ -109,6 +130,7 @@ def quantities(table: Table, columns: Any, by: Any, statistic: str) -> Iterator[
 def numbers(table: Table, column: Any) -> Quantity:
     """The mean of one column, or of a value for each row."""
     values, missing = table.with_gaps(found := table.column(column, "The values"))
+    _refuse_dates(found)
     rows = np.arange(len(table)) if missing is None else np.flatnonzero(~missing)
     if not len(rows):
         raise InputError(f"Column {found.name!r} of {table.role} has no values.")
@@ -118,6 +140,7 @@ def numbers(table: Table, column: Any) -> Quantity:
 def _columns(table: Table, columns: Any) -> list[tuple[Any, Column]]:
     """A name, a list of names, a value for each row, or a dict from names to either."""
     if not isinstance(columns, Mapping):
+        columns = list(columns) if isinstance(columns, Set) else columns
         if _are_names(table, columns):
             columns = {name: name for name in ([columns] if np.ndim(columns) == 0 else columns)}
         else:
@@ -140,18 +163,29 @@ def _are_names(table: Table, given: Any) -> bool:
 def _values(table: Table, column: Column, as_levels: bool) -> Iterator[tuple[Level, Floats]]:
     """A column's numbers, or the indicator of each of its levels. They are NaN where missing."""
     if column.kind in (*ORDERED, None) and not (as_levels or column.categorical):
+        _refuse_dates(column)
         yield None, table.with_gaps(column)[0]
         return
     coded = column.coded
     levels = [level for level in coded.occurring() if level is not None]
-    checks.count(f"The number of levels of {column.name!r}", len(levels), least=0, most=MOST_LEVELS)
+    if not levels:
+        raise InputError(f"Column {column.name!r} of {table.role} has no values.")
+    checks.count(f"The number of levels of {column.name!r}", len(levels), most=MOST_LEVELS)
     is_missing = np.array([level is None for level in coded.levels])[coded.codes]
     for level in levels:
         yield level, np.where(is_missing, np.nan, coded.codes == coded.levels.index(level))
 
 
+def _refuse_dates(column: Column) -> None:
+    if column.kind in ORDERED and column.kind != "numbers":
+        raise InputError(
+            f"Column {column.name!r} holds {column.kind}. Turn them into a number of days, say."
+        )
+
+
 def _groups(table: Table, by: Any) -> list[tuple[Level, Integers]]:
-    if by is None:
+    by = list(by) if isinstance(by, Set) else by
+    if by is None or np.shape(by) == (0,):
         return [(None, np.arange(len(table)))]
     if not _are_names(table, by):
         coded = table.column(by, "by").coded

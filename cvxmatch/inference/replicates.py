@@ -100,6 +100,8 @@ class Replicates:
             InputError: The function does not give numbers of one shape.
         """
         check_confidence(confidence)
+        if not callable(function):
+            raise InputError("apply takes a function of the weights. For a column, use estimates.")
         everyone = [self.sample.table.spread(self.sample.weights), *self.weights.T]
         found = [function(weights.copy()) for weights in everyone]
         full, *others = checks.floats("What the function gives", found)
@@ -139,6 +141,8 @@ def replicates(
             schemes.bootstrap(*samplings, checks.generator(random_state), count),
             400 * aim,
         )
+    elif n is not None:
+        raise InputError("A jackknife takes no n: it has one replicate for each cluster.")
     else:
         count = schemes.jackknife_size(*samplings)
         scheme = schemes.jackknife(*samplings, checks.generator(random_state or 0))
@@ -177,5 +181,8 @@ def _named(error: CvxmatchError, name: str) -> CvxmatchError:
         for one in error.advice
         if one.option == "strength"
     ]
-    loosen = " Loosen the problem, or use solution.estimates, which needs no replicates."
+    loosen = (
+        " Loosen the problem; or use a jackknife, which changes the sample less, or "
+        "solution.estimates, which needs no replicates."
+    )
     return InfeasibleError(cause + loosen, error.conflict, error.proof, advice=advice)

@@ -68,7 +68,7 @@ class Resolver:
                 weights = np.zeros(len(base))
                 weights[kept] = outcome.weights
                 return self._table.spread(weights), outcome.judgement.certificate
-        solution = self._as_a_problem(base, replicate.target_factors)
+        solution = self._as_a_problem(base, replicate)
         return solution.weights, solution.certificate
 
     def _on_coded_rows(self, kept: Any, base: Floats) -> solving.Outcome:
@@ -88,7 +88,7 @@ class Resolver:
         return solving.judge(program, "newton", self._results(program), Control(tol))
 
     def _results(self, program: Program) -> Iterator[SolverResult]:
-        """Broyden's steps from the solution's Hessian, for as long as each cuts the error enough."""
+        """Broyden's steps from the solution's Hessian, while each cuts the error enough."""
         multipliers, inverse, last = self._fit.rule.multipliers, self._inverse, None
         while inverse is not None:
             point, rate = DualPoint(program, multipliers), 1.0
@@ -107,7 +107,8 @@ class Resolver:
             last = point
         yield from newton(program, Control(self._solution.control.tol), multipliers)
 
-    def _as_a_problem(self, base: Floats, target_factors: Floats | None) -> MatchingSolution:
+    def _as_a_problem(self, base: Floats, replicate: Replicate) -> MatchingSolution:
+        _, factors, target_factors = replicate
         solution, target = self._solution, self._solution.tables.target
         changes: dict[str, Any] = {"base_weights": self._table.spread(base)}
         if target_factors is not None and isinstance(target, Table):
@@ -115,7 +116,8 @@ class Resolver:
             changes["target_weights"] = target.spread(drawn * (target.mass / drawn.sum()))
         if self._has_moving_sums and self._is_whole:
             changes["total"] = float(base.sum())
-        problem = solution.problem.with_same_edges(**changes)
+        copies = None if factors is None else self._table.spread(factors)
+        problem = solution.problem.with_same_edges(copies, **changes)
         start = None if solution.method == "cvxpy" else solution
         again: MatchingSolution = problem.solve(tol=solution.control.tol, start=start)
         return again

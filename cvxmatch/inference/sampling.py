@@ -99,6 +99,12 @@ class Sampling:
         clusters = renumbered(self.cluster[rows])[0]
         return max(len(clusters) - len(renumbered(self.stratum[clusters])[0]), 1)
 
+    def is_one_cluster(self, rows: Integers) -> bool:
+        """Whether some rows were all drawn together, so that their mean shows no variance."""
+        clusters = self.cluster[rows]
+        is_drawn = self.fractions[self.stratum[clusters[0]]] < 1
+        return bool(is_drawn and (clusters == clusters[0]).all())
+
     def _populations(self, population: Any, stratum: Integers) -> Floats:
         if population is None:
             return np.full(len(self.sizes), np.inf)

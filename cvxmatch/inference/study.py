@@ -33,7 +33,7 @@ class Study:
 
     Args:
         estimand: "ATT", "ATC" or "ATE".
-        weights: One for each row of the table. Each arm's sum to its size.
+        weights: One for each row of the table. Each arm's sum to its size, or to its base weights.
         solutions: For each arm, its `MatchingSolution`. That of the arm which is the target matches
             nothing.
         treated, control: Those arms, if it is known which they are.
@@ -98,7 +98,7 @@ class Study:
         return Estimate(first - second, error, freedom, confidence, imbalance)
 
     def effects(self, outcome: ColumnLike, **options: object) -> pd.DataFrame:
-        """The effect of each arm against each earlier one.
+        """The effect of each arm against each earlier one. The control comes first.
 
         Args:
             outcome: As for `effect`.
@@ -109,7 +109,8 @@ class Study:
         """
         import pandas as pd
 
-        pairs = [(arm, versus) for versus, arm in itertools.combinations(self.solutions, 2)]
+        arms = sorted(self.solutions, key=lambda arm: (arm != self.control, arm == self.treated))
+        pairs = [(arm, versus) for versus, arm in itertools.combinations(arms, 2)]
         found = (self.effect(outcome, *pair, **options) for pair in pairs)  # type: ignore[arg-type]
         lines = [
             (*pair, one.estimate, one.standard_error, *one.interval)
@@ -181,6 +182,11 @@ class Study:
         weights = np.where(np.isnan(own), 0, solution.weights)
         if not (size := weights.sum()):
             raise InputError(f"No row of the arm {spelt(arm)} has both an outcome and any weight.")
+        if sampling.is_one_cluster(rows[weights != 0]):
+            raise InputError(
+                f"The arm {spelt(arm)} has outcomes in only one cluster or row, so the variance of "
+                "its mean cannot be estimated."
+            )
         mean = float(weights @ np.nan_to_num(own) / size)
         influence = Influence(
             solution.fit, solution.weights, sampling, rows, is_corrected=corrected

@@ -188,10 +188,11 @@ class Matching(Expressions):
             problem._read()
         return problem._pose()
 
-    def with_same_edges(self, **changes: object) -> Matching:
+    def with_same_edges(self, copies: Floats | None = None, **changes: object) -> Matching:
         """As `replace`, but bins, axes and landmarks stay those that were fitted here.
 
         Args:
+            copies: In a resample, how many rows each row stands for in declarations.
             changes: Any arguments but the tables, `bins` and `by`; typically other weights.
 
         Returns:
@@ -202,6 +203,11 @@ class Matching(Expressions):
         """
         problem: Matching = copy.copy(self)
         problem._fitter = dataclasses.replace(self._whole.fitter, is_shared=True)
+        if copies is not None and self._declarations:
+            from .constraints.copies import among_copies
+
+            total = self._program.normalisation.total
+            problem._declarations = among_copies(self._declarations, copies, total)
         return problem.replace(**changes)
 
     def subject_to(self, *constraints: cp.Constraint | Iterable[cp.Constraint]) -> Matching:

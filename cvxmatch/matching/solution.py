@@ -240,8 +240,8 @@ class MatchingSolution(Findings, Reported):
         Raises:
             InputError: The target lacks a column, or a table is in Dask.
         """
-        read = [name for one in self.terms if one.is_matched for name in one.fitted.reads() or ()]
-        return diagnostics.diagnostics(self.tables, self.weights, read, columns, among)
+        matched = [one for one in self.terms if one.is_matched]
+        return diagnostics.diagnostics(self.tables, self.weights, matched, columns, among)
 
     def parts(self) -> list[Part]:
         """The problems that were solved: this one, or each group's.

@@ -2,8 +2,8 @@
 A survey, from file to table
 ============================
 
-Towns were drawn within four regions, and people within the towns. The young answered less often. The
-answers are raked to a census table, and the errors allow for the design and for the raking.
+Towns were drawn within four regions, and people within the towns. The young answered less often.
+The answers are raked to a census table, and the errors allow for the design and the raking.
 """
 
 import tempfile

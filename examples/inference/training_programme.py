@@ -2,8 +2,8 @@
 The effect of a training programme, and how much could be hidden
 ================================================================
 
-The data is generated, in the manner of LaLonde's: the young and the poor join a programme more often,
-and it adds 1,500 to their earnings. A plain comparison says that it does harm.
+The data is generated, in the manner of LaLonde's: the young and the poor join a programme more
+often, and it adds 1,500 to their earnings. A plain comparison says that it does harm.
 """
 
 import numpy as np

@@ -155,9 +155,9 @@ def test_the_correction_is_the_jackknife_of_linear_calibration(seed, cluster, by
 def test_a_target_sample_adds_its_error_by_every_route(on, kind):
     solution = cm.match(TRAIN, TARGET, on, total="target")
     design = {"cluster": "home"}
-    found = solution.replicates(kind, 200, **design, random_state=0).estimates("y")[
-        "standard_error"
-    ][0]
+    found = solution.replicates(
+        kind, {"bootstrap": 200}.get(kind), **design, random_state=0
+    ).estimates("y")["standard_error"][0]
     assert found == pytest.approx(solution.estimate("y", **design).standard_error, rel=0.15)
 
 
@@ -326,3 +326,66 @@ def test_diagnostics_are_those_of_the_rows_repeated(tmp_path):
     assert "variance ratio" in (tmp_path / "report.html").read_text(encoding="utf-8")
     margins = cm.match(TRAIN, dict.fromkeys([0, 1], MARGINS), ["sex"], by="area").diagnostics()
     assert margins["matched"].tolist() == [False, True, True] * 2
+
+
+def _rows(n=240, seed=0):
+    x, noise, chance = np.random.default_rng(seed).normal(size=(3, n))
+    rare = np.where(chance > 2.05, "yes", "no")
+    return pd.DataFrame({"x": x, "y": 2 * x + noise, "rare": rare, "cluster": np.arange(n) // 6})
+
+
+@pytest.mark.parametrize(
+    "declare",
+    [lambda p: p.min_ess(100), lambda p: p.min_ess(170), lambda p: p.weights <= 2],
+    ids=["a slack floor", "a floor that binds", "a cap"],
+)
+def test_a_replicate_counts_a_row_that_is_drawn_twice_as_two(declare):
+    problem = cm.Matching(_rows(), {"x": 1.0}, strength=20)
+    solution = problem.subject_to(declare(problem)).solve()
+    resampled = solution.replicates(n=60, random_state=0).estimates("y")["standard_error"][0]
+    assert resampled == pytest.approx(solution.estimate("y").standard_error, rel=0.25)
+
+
+def test_replicates_refuse_a_sum_that_would_count_such_a_row_once():
+    problem = cm.Matching(_rows(), {"x": 0.2})
+    solution = problem.subject_to(cp.sum_largest(problem.weights, 9) <= 13).solve()
+    with pytest.raises(cm.InputError, match="drawn twice"):
+        solution.replicates(n=2)
+
+
+def test_one_cluster_shows_no_variance():
+    rows = _rows()
+    found = cm.match(rows, {"x": 0.2}).estimates("y", by=rows["cluster"] == 0, cluster="cluster")
+    assert found["standard_error"].isna().tolist() == [False, True]
+    study = cm.match_groups(rows.assign(arm=rows["cluster"] == 4), "arm", ["x"])
+    with pytest.raises(cm.InputError, match="only one cluster"):
+        study.effect("y", cluster="cluster")
+
+
+def test_a_share_gets_wilsons_interval():
+    rows = _rows()
+    line = cm.match(rows, {}).estimates("rare").iloc[1]
+    confidence = 2 * stats.norm.cdf(stats.t.ppf(0.975, 239) * (240 / 239) ** 0.5) - 1
+    count = stats.binomtest(int((rows["rare"] == "yes").sum()), 240)
+    assert_allclose(list(line[["low", "high"]]), count.proportion_ci(confidence, "wilson"))
+
+
+def test_diagnostics_list_the_bins_of_margins():
+    bins = cm.Bins("x", edges=[0])
+    found = cm.match(_rows(), {bins: [20, 80]}).diagnostics()
+    assert_allclose(found["ks_before"], abs((_rows()["x"] < 0).mean() - 0.2))
+    assert_allclose(found["difference_after"], [0, 0], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda s: s.estimates(pd.Series([None] * 240, dtype="category")),
+        lambda s: s.estimates(pd.Series(pd.date_range("2020", periods=240))),
+        lambda s: s.replicates("jackknife", n=10),
+        lambda s: s.replicates(n=2).apply("y"),
+    ],
+)
+def test_what_cannot_be_estimated_is_refused(call):
+    with pytest.raises(cm.InputError):
+        call(cm.match(_rows(), {"x": 0.2}))

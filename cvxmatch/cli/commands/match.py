@@ -121,7 +121,7 @@ def match(
         asked = Questions.of(table, estimate, estimate_by, statistic, replicates, **design)
         if output and replicates:
             check_numbered_columns(table, weight_column)
-        problem = read_problem(table, opened, stated, asked.needed(), asked.design)
+        problem = read_problem(table, opened, stated, asked.needed(), asked.design_columns)
 
         if select:
             return _selected(problem.select(select, seed), table, weight_column, output)

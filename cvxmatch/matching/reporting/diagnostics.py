@@ -18,6 +18,7 @@ from ...tables.table import Table, check_kinds
 from ...tables.term import column_list
 from ...tables.terms import Levels, Mean
 from ..design.tables import TablePair
+from .balance import TermBalance
 from .figures import words
 
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ class _Line(NamedTuple):
 def diagnostics(
     tables: TablePair,
     weights: Floats,
-    matched: Sequence[Hashable],
+    terms: Sequence[TermBalance],
     columns: Any,
     among: Sequence[Hashable] | None,
 ) -> pd.DataFrame:
@@ -55,11 +56,19 @@ def diagnostics(
     base = np.ones(len(train)) if train.weights is None else train.weights
     both = np.array([base, train.keep(weights)])
     names = _defaults(tables, among) if columns is None else column_list(columns, "diagnostics")
+    matched = {name for term in terms for name in term.fitted.reads() or ()}
     records = [
         (name, line.level, name in matched, *np.concatenate(line[1:]))
         for name in names
         for line in _lines(name, train, target, both)
     ]
+    if columns is None and isinstance(target, Margins):  # Bins and joint cells are no one column's.
+        records += [
+            (term.fitted.name, line.level, True, *np.concatenate(line[1:]))
+            for term in terms
+            if term.fitted.name not in names
+            for line in _of_term(term)
+        ]
     table = pd.DataFrame(records, columns=["column", "level", "matched", *_FIGURES], dtype=object)
     return table.astype({"matched": bool} | dict.fromkeys(_FIGURES, float))
 
@@ -137,7 +146,22 @@ def _of_levels(
     ours = np.array(
         [shares(coded.levels, np.bincount(coded.codes, w, len(coded.levels))) for w in both]
     )
-    for level, share, goal in zip(levels, ours.T, wanted, strict=True):
+    return _of_shares(levels, ours.T, wanted)
+
+
+def _of_term(term: TermBalance) -> Iterator[_Line]:
+    size, unknown = term.fitted.size, np.full(2, np.nan)
+    ours, levels = np.array([term.train, term.weighted]).T[:size], term.fitted.levels[:size]
+    if not term.fitted.is_mean:
+        return _of_shares(levels, ours, term.target[:size])
+    misses = ours - term.target[:size, None]
+    return (
+        _Line(level, miss, unknown, unknown) for level, miss in zip(levels, misses, strict=True)
+    )
+
+
+def _of_shares(levels: Sequence[Level], ours: Floats, wanted: Floats) -> Iterator[_Line]:
+    for level, share, goal in zip(levels, ours, wanted, strict=True):
         variance = goal * (1 - goal) or share[0] * (1 - share[0]) or 1
         yield _Line(
             level, (share - goal) / np.sqrt(variance), np.full(2, np.nan), abs(share - goal)
