@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# CVXPY needs OSQP and QDLDL, which have no build for Python 3.15 yet. Nor has CleverCSV.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test lint

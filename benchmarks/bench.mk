@@ -1,7 +1,5 @@
-# rimpy needs Python 3.12 or later, and its 3.12 wheel uses instructions that some CPUs lack.
-BENCH_PYTHON ?= PYENV_VERSION=3.13 python3.13
 # rswjax needs Python 3.11 or earlier.
-RSWJAX_PYTHON ?= python3.11
+RSWJAX_PYTHON ?= PYENV_VERSION=3.11 python3.11
 BENCHMARKS ?= $(filter-out _% harness,$(basename $(notdir $(wildcard benchmarks/*.py))))
 
 .PHONY: bench
@@ -10,7 +8,7 @@ bench: .venv-bench/.peers .venv-rswjax/.peer
 	for name in $(BENCHMARKS); do .venv-bench/bin/python -m benchmarks.$$name --write || exit 1; done
 
 .venv-bench/.peers: pyproject.toml benchmarks/requirements.txt
-	$(BENCH_PYTHON) -m venv .venv-bench
+	$(PYTHON) -m venv .venv-bench
 	.venv-bench/bin/python -m pip install -q -e . -r benchmarks/requirements.txt
 	touch $@
 

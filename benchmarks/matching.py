@@ -39,7 +39,7 @@ class Job:
     options: dict = field(default_factory=dict)
     peers: tuple[str, ...] = ("leafblower", "rimpy")
 
-    def having(self, **options: object) -> "Job":
+    def having(self, **options: object) -> Job:
         return replace(self, options=self.options | options)
 
 

@@ -13,6 +13,7 @@ from .density.solution import DensitySolution as DensitySolution
 from .display.convergence import plot_convergence as plot_convergence
 from .dual import features as features
 from .dual.problem import DualDistribution as DualDistribution
+from .dual.selecting import DualSelection as DualSelection
 from .dual.solution import DualSolution as DualSolution
 from .files.targets import read_margins as read_margins
 from .inference.effects import match_groups as match_groups
@@ -20,6 +21,7 @@ from .inference.estimate import Estimate as Estimate
 from .inference.replicates import Replicates as Replicates
 from .inference.study import Study as Study
 from .learning.artificial import ArtificialTargets as ArtificialTargets
+from .learning.choice import Tuning as Tuning
 from .learning.gain import should_weight as should_weight
 from .learning.judges import IWCV as IWCV
 from .learning.judges import Auto as Auto
@@ -27,7 +29,8 @@ from .learning.judges import Surrogate as Surrogate
 from .learning.margin_classifier import DensityMarginClassifier as DensityMarginClassifier
 from .learning.matched import MatchedClassifier as MatchedClassifier
 from .learning.matched import MatchedRegressor as MatchedRegressor
-from .learning.tuning import Tuning as Tuning
+from .learning.ratios import classifier_weights as classifier_weights
+from .learning.ratios import label_shift_weights as label_shift_weights
 from .learning.tuning import tune as tune
 from .learning.verdict import Verdict as Verdict
 from .matching.distances import Distance as Distance

@@ -1,6 +1,6 @@
 """One question of whether to weight, with its answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,10 @@ class Case:
     def question(self) -> tuple:
         """The first arguments of `should_weight`."""
         return self.estimator, self.X, self.y, self.X_test, self.weights
+
+    def without(self, count: int) -> Case:
+        """Without the first so many test rows."""
+        return replace(self, X_test=self.X_test[count:], truth=self.truth[count:])
 
     def error(self, weights: np.ndarray | None) -> float:
         """The test error of the learner when it is fitted with these weights."""

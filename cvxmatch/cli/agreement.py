@@ -23,7 +23,7 @@ class Run:
     seconds: float
 
     @classmethod
-    def of(cls, problem: cm.Matching, **options: Any) -> "Run":
+    def of(cls, problem: cm.Matching, **options: Any) -> Run:
         """Solve a problem, and time it."""
         if options["method"] == "cvxpy" or options.get("solver") is not None:
             import cvxpy  # noqa: F401  (Its second of loading is no part of the solve.)

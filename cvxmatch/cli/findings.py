@@ -40,7 +40,7 @@ class Questions:
         statistic: str,
         replicates: str | None,
         **design: str | None,
-    ) -> "Questions":
+    ) -> Questions:
         """Read the options."""
         given: dict[str, Any] = {}
         for option, name in design.items():

@@ -6,13 +6,11 @@ import inspect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import typer
 
 from ..core.errors import InputError
-
-_T = TypeVar("_T")
 
 
 def file(metavar: str, text: str, or_folder: bool = False) -> Any:
@@ -178,7 +176,7 @@ class MatchOptions(ColumnOptions):
     ] = None
 
 
-def gathered(command: Callable[..., _T]) -> Callable[..., _T]:
+def gathered[T](command: Callable[..., T]) -> Callable[..., T]:
     """Give a command the options in the class of its first argument, and gather them into that."""
     first, *own = inspect.signature(command).parameters.values()
     given_to_all = inspect.signature(ColumnOptions).parameters
@@ -189,13 +187,13 @@ def gathered(command: Callable[..., _T]) -> Callable[..., _T]:
     )
 
     @functools.wraps(command)
-    def gathering(**given: Any) -> _T:
+    def gathering(**given: Any) -> T:
         return command(first.annotation(**{p.name: given.pop(p.name) for p in shared}), **given)
 
     return signed(gathering, [*own, *shared])
 
 
-def signed(command: Callable[..., _T], parameters: list[inspect.Parameter]) -> Callable[..., _T]:
+def signed[T](command: Callable[..., T], parameters: list[inspect.Parameter]) -> Callable[..., T]:
     """A command, with the parameters that Typer is to see."""
     signature = inspect.signature(command).replace(parameters=parameters)
     command.__signature__ = signature  # type: ignore[attr-defined]

@@ -43,7 +43,7 @@ class ColumnRoles:
     design: Sequence[str] = ()
 
     @classmethod
-    def of(cls, stated: MatchOptions, train: RawTable) -> "ColumnRoles":
+    def of(cls, stated: MatchOptions, train: RawTable) -> ColumnRoles:
         """Read the options."""
         crosses = [train.titles(names([cross])) for cross in stated.cross or ()]
         if any(len(cross) < 2 for cross in crosses):

@@ -2,15 +2,15 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
-Integers: TypeAlias = NDArray[np.integer[Any]]
-Flags: TypeAlias = NDArray[np.bool_]
-Array: TypeAlias = NDArray[Any]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.integer[Any]]
+type Flags = NDArray[np.bool_]
+type Array = NDArray[Any]
 
 # Temporary arrays of this many numbers stay in the processor's cache.
 STRETCH = 1 << 15

@@ -9,40 +9,38 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .arrays import Floats
 
-_B = TypeVar("_B")
-_R = TypeVar("_R")
 _FAN_IN = 8
 
 
-class Blocks(Generic[_B]):
+class Blocks[B]:
     """A single block, in memory."""
 
-    def __init__(self, block: _B) -> None:
+    def __init__(self, block: B) -> None:
         self._block = block
 
     @property
-    def only(self) -> _B | None:
+    def only(self) -> B | None:
         """The block, if there is just one and it is here."""
         return self._block
 
-    def map(self, function: Callable[[_B], _R], keep: bool = False) -> Blocks[_R]:
+    def map[R](self, function: Callable[[B], R], keep: bool = False) -> Blocks[R]:
         """Turn each block into another, which is worth keeping in memory or is made on demand."""
         return Blocks(function(self._block))
 
-    def reduce(
-        self, function: Callable[[_B], _R], combine: Callable[[_R, _R], _R] = operator.add
-    ) -> _R:
+    def reduce[R](
+        self, function: Callable[[B], R], combine: Callable[[R, R], R] = operator.add
+    ) -> R:
         """Combine a function's results on each block."""
         return function(self._block)
 
 
-class DaskBlocks(Blocks[_B]):
+class DaskBlocks[B](Blocks[B]):
     """Delayed blocks, of which None stands for an empty one.
 
     Dask runs them on its local threads, or on the `distributed.Client` if there is one. A kept
@@ -56,7 +54,7 @@ class DaskBlocks(Blocks[_B]):
     def only(self) -> None:
         return None
 
-    def map(self, function: Callable[[_B], _R], keep: bool = False) -> DaskBlocks[_R]:
+    def map[R](self, function: Callable[[B], R], keep: bool = False) -> DaskBlocks[R]:
         import dask
 
         # One node for the function, so that what it holds travels once to each worker.
@@ -64,9 +62,9 @@ class DaskBlocks(Blocks[_B]):
         mapped = [dask.delayed(_Held.call, pure=False)(shared, part) for part in self.parts]
         return DaskBlocks(dask.persist(*mapped) if keep else mapped)
 
-    def reduce(
-        self, function: Callable[[_B], _R], combine: Callable[[_R, _R], _R] = operator.add
-    ) -> _R:
+    def reduce[R](
+        self, function: Callable[[B], R], combine: Callable[[R, R], R] = operator.add
+    ) -> R:
         import dask
 
         results, fold = list(self.map(function).parts), dask.delayed(_fold, pure=False)
@@ -74,13 +72,13 @@ class DaskBlocks(Blocks[_B]):
             results = [
                 fold(combine, *results[k : k + _FAN_IN]) for k in range(0, len(results), _FAN_IN)
             ]
-        combined: _R = results[0].compute()
+        combined: R = results[0].compute()
         return combined
 
 
 def add_each(one: Any, other: Any) -> Any:
     """Combine two tuples or lists of sums."""
-    return type(one)(map(operator.add, one, other))
+    return type(one)(map(operator.add, one, other, strict=True))
 
 
 def greater(one: Floats, other: Floats) -> Floats:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from html import escape
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 TOL = 1e-6
 # What `worst` says when the fault is not the answer's: no good bound was found, or one was refuted.
@@ -67,16 +67,15 @@ class Certificate:
         return f'<p class="tex2jax_ignore mathjax_ignore">{mark} {escape(repr(self))}</p>'
 
 
-_Proof = TypeVar("_Proof", bound=Certificate, covariant=True)
-
-
-class Certifiable(Protocol[_Proof]):
+class Certifiable[Proof: Certificate](Protocol):
     """A problem that can judge an answer."""
 
-    def certify(self, candidate: Any, tol: float = TOL) -> _Proof: ...
+    def certify(self, candidate: Any, tol: float = TOL) -> Proof: ...
 
 
-def verify(problem: Certifiable[_Proof], candidate: object, tol: float = TOL) -> _Proof:
+def verify[Proof: Certificate](
+    problem: Certifiable[Proof], candidate: object, tol: float = TOL
+) -> Proof:
     """Judge anyone's answer to a problem.
 
     Args:

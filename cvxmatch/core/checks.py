@@ -7,15 +7,12 @@ import inspect
 import math
 from collections.abc import Callable, Collection, Sequence
 from numbers import Integral, Real
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .arrays import Floats
 from .errors import InputError, listing, suggestion
-
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
 
 
 def choice(name: str, value: object, known: Collection[str]) -> str:
@@ -123,12 +120,12 @@ def no_other(options: Collection[str], known: Collection[str], owner: str) -> No
             raise InputError(f"{owner} takes no option {option!r}. {suggestion(option, known)}")
 
 
-def known_options(function: Callable[_P, _R]) -> Callable[_P, _R]:
+def known_options[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Make a function answer a misspelt option with the nearest that it takes."""
     known = inspect.signature(function).parameters
 
     @functools.wraps(function)
-    def checked(*args: _P.args, **options: _P.kwargs) -> _R:
+    def checked(*args: P.args, **options: P.kwargs) -> R:
         no_other(options, known, function.__qualname__.removesuffix(".__init__"))
         return function(*args, **options)
 

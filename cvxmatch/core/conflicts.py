@@ -1,23 +1,19 @@
 """Cutting a set of requirements that cannot all hold down to a few."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from .control import Control
-
-_Item = TypeVar("_Item")
-_Proof = TypeVar("_Proof")
 
 # The search ends after this many seconds, with the smallest conflict that it has proved by then.
 BUDGET = 4.0
 
 
-def smallest_conflict(
-    ranked: Sequence[_Item],
-    proof: _Proof,
-    disprove: Callable[[Sequence[_Item], Control], _Proof | None],
+def smallest_conflict[Item, Proof](
+    ranked: Sequence[Item],
+    proof: Proof,
+    disprove: Callable[[Sequence[Item], Control], Proof | None],
     control: Control,
-) -> tuple[Sequence[_Item], _Proof]:
+) -> tuple[Sequence[Item], Proof]:
     """Some of the requirements, with a proof that they alone cannot hold.
 
     The first 1, 2, 4, … are tried alone, and then each of those that are left is dropped in turn.

@@ -6,16 +6,14 @@ import contextvars
 import os
 import threading
 from collections.abc import Callable
-from typing import TypeVar
 
 from .arrays import stretches
 
-_R = TypeVar("_R")
 _STRETCH = 250_000
 _MOST_THREADS = 8
 
 
-def by_stretches(function: Callable[[slice], _R], length: int, least: int = 0) -> list[_R]:
+def by_stretches[R](function: Callable[[slice], R], length: int, least: int = 0) -> list[R]:
     """A function's results on stretches of at least some length, in order.
 
     The stretches do not depend on the number of threads, so neither does the rounding of a sum.

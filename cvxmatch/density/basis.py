@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,9 +17,9 @@ from . import touchstones
 from .classes import Touchstones
 from .kernels import AitchisonAitken, Gaussian, binary
 
-RowFunction: TypeAlias = Callable[[Floats], ArrayLike]
-Functions: TypeAlias = Touchstones | RowFunction | Sequence[RowFunction]
-Bandwidth: TypeAlias = ArrayLike | Literal["auto"]
+type RowFunction = Callable[[Floats], ArrayLike]
+type Functions = Touchstones | RowFunction | Sequence[RowFunction]
+type Bandwidth = ArrayLike | Literal["auto"]
 
 # The solvers hold three matrices of distinct rows × distinct rows: 1.5 GB at this limit.
 MOST_ROWS = 8_000

@@ -72,7 +72,7 @@ class HalfSpaces(Touchstones):
     thresholds: Floats
 
     def values(self, x: Floats) -> Floats:
-        return (x @ self.normals.T <= self.thresholds).astype(float)
+        return np.asarray(x @ self.normals.T <= self.thresholds, dtype=float)
 
     def integrals(self, centres: Floats, kernel: Kernel) -> Floats:
         spread = np.linalg.norm(self.normals * kernel.scale, axis=1)

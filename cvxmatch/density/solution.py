@@ -122,7 +122,9 @@ class DensitySolution(Reported):
             InputError: The functions do not suit the sample's columns or its kernel.
         """
         centres, weights = self._mixture
-        return weights @ self.basis.usable(functions).integrals(centres, self.basis.kernel)
+        return np.asarray(
+            weights @ self.basis.usable(functions).integrals(centres, self.basis.kernel)
+        )
 
     def error(
         self,

@@ -14,7 +14,7 @@ from __future__ import annotations
 import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,7 +27,7 @@ from ..tables.table import TableLike
 from .classes import Boxes, Bumps, Custom, HalfSpaces, Marginals
 from .kernels import binary
 
-Seed: TypeAlias = int | np.random.Generator | None
+type Seed = int | np.random.Generator | None
 
 MOST_FUNCTIONS = 100_000
 
@@ -49,7 +49,8 @@ def half_spaces(X: TableLike, count: int, random_state: Seed = None) -> HalfSpac
     columns, x, rng = _read(X, count, random_state)
     normals = rng.standard_normal((count, x.shape[1])) / _spread(x)
     covariance = np.atleast_2d(np.cov(x.T, ddof=0))
-    along = np.sqrt(np.maximum(np.vecdot(normals @ covariance, normals), 0))
+    variances = np.vecdot(normals @ covariance, normals)
+    along = np.sqrt(variances.clip(0))
     thresholds = normals @ x.mean(axis=0) + along * rng.standard_normal(count)
     return HalfSpaces(normals, thresholds, columns=columns)
 

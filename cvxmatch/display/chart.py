@@ -7,7 +7,7 @@ import textwrap
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
 from .labels import literal
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-Legend: TypeAlias = "list[tuple[Artist, str]]"
+type Legend = list[tuple[Artist, str]]
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Shapes differ too.
 BEFORE, AFTER, GREY = "#E69F00", "#0072B2", "#808080"

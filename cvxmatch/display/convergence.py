@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-Recorded: TypeAlias = "Reported | ConvergenceError | pd.DataFrame"
+type Recorded = Reported | ConvergenceError | pd.DataFrame
 
 # A log scale has no place for an exact answer, nor for a run that overflows.
 _RANGE = 1e-16, 1e32

@@ -63,5 +63,5 @@ def _letters(family: str) -> frozenset[int]:
 
     try:
         return frozenset(get_font(findfont(FontProperties(family=[family]))).get_charmap())
-    except (OSError, RuntimeError):  # A font that was removed, or has only bitmaps.
+    except OSError, RuntimeError:  # A font that was removed, or has only bitmaps.
         return frozenset()

@@ -6,9 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
-_T = TypeVar("_T")
 _PATIENCE = 1.0
 _showing = threading.Lock()
 
@@ -37,7 +35,7 @@ def working(description: str, total: int | None = None) -> Iterator[Callable[[],
         _showing.release()
 
 
-def track(steps: Iterable[_T], description: str, total: int) -> list[_T]:
+def track[T](steps: Iterable[T], description: str, total: int) -> list[T]:
     """Gather the steps, showing progress."""
     done = []
     with working(description, total) as advance:

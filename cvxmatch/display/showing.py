@@ -7,7 +7,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, ClassVar
 
 from ..core import checks
 from ..core.certificate import Certificate
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
-Charts: TypeAlias = Mapping[str, Callable[..., Chart]]
+type Charts = Mapping[str, Callable[..., Chart]]
 
 
 class Shown(ABC):

@@ -21,9 +21,11 @@ class ErrorModel(ABC):
     Attributes:
         cost: About how many microseconds one error takes.
         draws: How many training sets a step of the stochastic method can afford.
+        assumption: What its errors take for granted, as a sentence.
     """
 
     cost: float
+    assumption = "This assumes that the errors given are those of real labels."
     draws: ClassVar[int] = 256
 
     @abstractmethod
@@ -80,6 +82,7 @@ class EstimatorError(ErrorModel):
     """
 
     draws = 24
+    assumption = "This assumes that real labels are like those that were given or drawn."
 
     def __init__(self, estimator: Any, points: Array, worlds: list[Array], test: Floats) -> None:
         from sklearn.base import is_classifier
@@ -95,7 +98,7 @@ class EstimatorError(ErrorModel):
 
     def _noisy_errors(self, counts: Integers, rng: np.random.Generator) -> Floats:
         worlds = rng.integers(len(self._labels), size=(counts.shape[1],)).tolist()
-        return np.array(list(map(self._error, counts.T, worlds)))
+        return np.array(list(map(self._error, counts.T, worlds, strict=True)))
 
     def _error(self, counts: Integers, world: int) -> float:
         if (key := (counts.astype(np.int32).tobytes(), world)) not in self._known:

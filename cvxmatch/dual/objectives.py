@@ -103,7 +103,7 @@ class LargeSampleError:
     def multipliers(self, p: Floats) -> Floats:
         """M⁻¹ root, which are the optimal multipliers if p is optimal."""
         half = self._half_inverse(p)
-        return half @ (half.T @ self.root)
+        return np.asarray(half @ (half.T @ self.root))
 
     def _half_inverse(self, p: Floats) -> Floats:
         """W with W Wᵀ = M⁻¹. The best M may be singular, and only its root keeps enough digits."""

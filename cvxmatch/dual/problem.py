@@ -22,7 +22,9 @@ from ..tables.snapshots import snapshot
 from ..tables.table import TableLike
 from . import learners, regression
 from .certificate import DualCertificate, certify
+from .misfit import Misfit
 from .program import DualResult, ExpectedError, Program
+from .selecting import SAFE_MISFIT, DualSelection, select
 from .solution import DualSolution
 from .solvers.newton import newton
 from .solvers.registry import METHODS
@@ -77,6 +79,7 @@ class DualDistribution:
         noise: float = 1.0,
         prior: float = 10.0,
         learner: Literal["ridge", "minimum_norm"] = "ridge",
+        misfit: float | None = None,
     ) -> DualDistribution:
         """Linear regression, whose errors have a closed form.
 
@@ -87,6 +90,8 @@ class DualDistribution:
             noise: The variance of the labels' noise.
             prior: The variance of each true coefficient.
             learner: "ridge", with the penalty noise / prior, or "minimum_norm" least squares.
+            misfit: The share of the noise's variance that is really a smooth function which the
+                features miss, from 0 to below 1. None is 0 for `solve`, and 0.7 for `select`.
 
         Returns:
             The problem.
@@ -100,7 +105,12 @@ class DualDistribution:
         test = checks.distribution("test_distribution", test_distribution, len(z))
         variances = checks.amount("noise", noise), checks.amount("prior", prior)
         model = _LEARNERS[checks.choice("learner", learner, _LEARNERS)](z, test, *variances)
-        return cls._of(model, test, n, np.arange(len(z)), recipe)
+        if misfit is not None and checks.amount("misfit", misfit, zero=True) >= 1:
+            raise InputError(f"misfit is a share, from 0 to below 1, not {misfit!r}.")
+        if misfit and learner != "ridge":
+            raise InputError("A misfit needs learner='ridge'. A large prior is least squares.")
+        wrong = Misfit(model, test, misfit) if misfit else None
+        return cls._of(wrong or model, test, n, np.arange(len(z)), recipe)
 
     @classmethod
     def from_errors(
@@ -179,6 +189,7 @@ class DualDistribution:
         noise: float = 1.0,
         prior: float = 10.0,
         learner: Literal["ridge", "minimum_norm"] = "ridge",
+        misfit: float | None = None,
     ) -> DualDistribution:
         """Linear regression on continuous inputs, with each column cut into equal bins.
 
@@ -191,6 +202,8 @@ class DualDistribution:
             noise: The variance of the labels' noise.
             prior: The variance of each true coefficient.
             learner: "ridge", with the penalty noise / prior, or "minimum_norm" least squares.
+            misfit: The share of the noise's variance that is really a smooth function which the
+                features miss, from 0 to below 1. None is 0 for `solve`, and 0.7 for `select`.
 
         Returns:
             The problem, whose points are the cells.
@@ -202,7 +215,7 @@ class DualDistribution:
         if not callable(features):
             raise InputError("features must be a function, such as cm.features.polynomial(2).")
         grid, test = CellGrid.over(X_test, bins)
-        problem = cls.linear(features(grid.points), test, n, noise, prior, learner)
+        problem = cls.linear(features(grid.points), test, n, noise, prior, learner, misfit)
         return dataclasses.replace(problem, space=grid, recipe=recipe)
 
     @property
@@ -325,11 +338,49 @@ class DualDistribution:
                 matched_is_allowed = program.region.holds(self.test_distribution)
                 if solution.error <= solution.matched_error or not matched_is_allowed:
                     return solution
-            except (ConvergenceError, InputError):  # The next method has fewer limits.
+            except ConvergenceError, InputError:  # The next method has fewer limits.
                 if control.out_of_time:
                     raise
             control.iterations.clear()
         return self._solve("stochastic", program, control, options | seed)
+
+    def select(self, random_state: int | np.random.Generator | None = 0) -> DualSelection:
+        """Choose n distinct points to label, for linear regression.
+
+        Unless the problem has a `misfit`, this allows for one that is safe on real labels.
+
+        Args:
+            random_state: A seed or a NumPy generator, for the points that are looked at.
+
+        Returns:
+            The choice. Its `rows` are of the features, or for `from_samples` of the sample itself.
+
+        Raises:
+            InputError: The learner is not linear, there are constraints, or n is over the rows.
+
+        >>> import cvxmatch as cm
+        >>> temp = cm.datasets.weather()["temp"]
+        >>> features = cm.features.polynomial(2)((temp - temp.mean()) / temp.std())
+        >>> chosen = cm.DualDistribution.linear(features, [1] * len(temp), n=20).select()
+        >>> len(chosen.rows), chosen.error < chosen.random_error / 2
+        (20, True)
+        """
+        name, given = self.recipe
+        if self.unknown.declarations:
+            raise InputError("Constraints are on a distribution, so select cannot keep them.")
+        if isinstance(self.space, CellGrid):
+            rows = self.space.inputs(given["X_test"])
+            options = {key: given[key] for key in ("n", "noise", "prior", "learner", "misfit")}
+            pool = DualDistribution.linear(given["features"](rows), np.ones(len(rows)), **options)
+            return pool.select(random_state)
+        model, test = self.expected.model, self.test_distribution
+        if isinstance(model, regression.Linear):
+            model = Misfit(model, test, SAFE_MISFIT if given["misfit"] is None else 0.0)
+        if not isinstance(model, Misfit):
+            raise InputError(f"select is for linear regression, not {name}. Use solve and sample.")
+        if self.n > self.d:
+            raise InputError(f"There are only {self.d:,} rows, so {self.n:,} cannot be chosen.")
+        return select(model, test, self.n, checks.generator(random_state))
 
     def certify(self, candidate: ArrayLike | DualSolution, tol: float = TOL) -> DualCertificate:
         """Judge a distribution, whoever made it.

@@ -24,6 +24,11 @@ class Linear(ErrorModel):
     With S = Σ test z zᵀ and G = Σ counts z zᵀ, and leaving out the test labels' own noise.
     """
 
+    assumption = (
+        "This assumes that the labels are linear in the features, with even noise. Real labels "
+        "rarely are, and a design that trusts that can lose to chance: give a misfit, or select."
+    )
+
     def __init__(self, features: Floats, test: Floats, noise: float, prior: float) -> None:
         d, self.k = len(features), min(features.shape)
         if not features[test > 0].any():
@@ -64,7 +69,7 @@ class Linear(ErrorModel):
     def _rows(self, counts: Integers) -> Floats:
         d, sets = counts.shape
         if counts[:, 0].sum() > d:
-            return np.sqrt(counts.T, dtype=float)[:, :, None] * self._z
+            return np.asarray(np.sqrt(counts.T, dtype=float)[:, :, None] * self._z)
         return self._z[np.tile(np.arange(d), sets).repeat(counts.T.ravel()).reshape(sets, -1)]
 
     def _draw_rows(self, p: Floats, n: int, draws: int, rng: np.random.Generator) -> Floats:

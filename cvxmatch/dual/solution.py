@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -78,21 +79,26 @@ class DualSolution(Reported):
 
         return pd.DataFrame(self.space.describe() | {"test": self.expected.test, "dual": self.p})
 
-    def sample(self, n: int, random_state: int | np.random.Generator | None = None) -> Array:
+    def sample(
+        self, n: int, random_state: int | np.random.Generator | None = None, *, replace: bool = True
+    ) -> Array:
         """Draw training inputs.
 
         Args:
             n: How many to draw.
             random_state: A seed or a NumPy generator.
+            replace: Whether a point may be drawn twice. The expected error is for draws that may.
 
         Returns:
             The points' numbers or coordinates; or inputs that are uniform within their bins.
 
         Raises:
-            InputError: n is not a whole number of at least 0.
+            InputError: n is not a whole number of at least 0, or too few points have any chance.
         """
         rng = np.random.default_rng(random_state)
-        drawn = rng.choice(len(self.p), checks.count("n", n, least=0), p=self.p)
+        if checks.count("n", n, least=0) > (support := np.count_nonzero(self.p)) and not replace:
+            raise InputError(f"{n:,} distinct points cannot be drawn from {support:,}.")
+        drawn = rng.choice(len(self.p), n, replace, self.p)
         return self.space.sample(drawn, rng)
 
     def pdf(self, x: TableLike) -> Floats:
@@ -136,7 +142,11 @@ class DualSolution(Reported):
         shown = largest(abs(self.p - test), text.MOST_LINES)
         rows = [[self.space.label(i), f"{test[i]:.2%}", f"{self.p[i]:.2%}"] for i in shown]
         note = left_out(len(test) - len(shown), "point", "the largest changes")
-        return [*self._sentences(), Grid(["point", "test", "dual"], rows, note=note)]
+        return [
+            *self._sentences(),
+            self.expected.model.assumption,
+            Grid(["point", "test", "dual"], rows, note=note),
+        ]
 
     def _charts(self) -> Charts:
         shares = partial(distribution, self.space, self.expected.test, self.p)
@@ -158,5 +168,5 @@ class DualSolution(Reported):
         return (
             f"Dual distribution on {d:,} points for {n:,} draws, by {self.method}\n\n{table}\n\n"
             f"Expected error {self.error:.6g}{noise}; if matched, {self.matched_error:.6g}{change}"
-            f"\n{self.certificate!r}"
+            f"\n{textwrap.fill(self.expected.model.assumption, 80)}\n{self.certificate!r}"
         )

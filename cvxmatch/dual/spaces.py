@@ -79,6 +79,11 @@ class CellGrid(Points):
         grid = cls(centres[:, 0] if columns.flat else centres, edges, columns)
         return grid, np.bincount(grid._cells(x), minlength=len(centres))
 
+    def inputs(self, sample: Any) -> Floats:
+        """A sample's rows, in the form that the points have."""
+        x = self.columns.take(sample, "the test inputs")
+        return x[:, 0] if self.columns.flat else x
+
     @property
     def widths(self) -> Floats:
         """A cell's size along each column."""

@@ -3,13 +3,13 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-Cells: TypeAlias = Any  # An Arrow array, which may be chunked. PyArrow has no type hints.
-Rows: TypeAlias = Any  # An Arrow table.
+type Cells = Any  # An Arrow array, which may be chunked. PyArrow has no type hints.
+type Rows = Any  # An Arrow table.
 
 # No leading zero, and no whole number with more digits than a float holds.
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d\d?)?$"

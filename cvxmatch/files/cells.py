@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import duckdb
 import numpy as np
@@ -16,7 +16,7 @@ from duckdb import DuckDBPyConnection
 from ..core.arrays import Integers
 from .arrays import Cells, as_text, decoded, holds_numbers, simplified
 
-Values: TypeAlias = "pd.Series[Any]"
+type Values = pd.Series[Any]
 
 # A cell without the spaces around it, of any sort.
 TRIMMED = r"regexp_replace(cell, '^[\s\pZ]+|[\s\pZ]+$', '', 'g')"
@@ -68,16 +68,16 @@ class RawColumn:
         self._found: dict[str, str | None] = {}
 
     @classmethod
-    def of(cls, file: str, title: str, texts: Sequence[str | None]) -> "RawColumn":
+    def of(cls, file: str, title: str, texts: Sequence[str | None]) -> RawColumn:
         """Text from elsewhere, to be read by the same rules as a file's."""
         return cls(file, title, pa.array(texts, pa.string()), np.arange(1, len(texts) + 1))
 
-    def labelled(self) -> "RawColumn":
+    def labelled(self) -> RawColumn:
         """The column with its value labels in place of their codes."""
         labels = with_labels(self.stored, self.value_labels)
         return RawColumn(self.file, self.title, labels, self.row_numbers)
 
-    def without_percent_signs(self) -> "RawColumn":
+    def without_percent_signs(self) -> RawColumn:
         """The column with 48 for 48%, if every cell is a percentage."""
         if self.stored_as_numbers or not pc.all(pc.ends_with(as_text(self.stored), "%")).as_py():
             return self
@@ -92,7 +92,7 @@ class RawColumn:
         return connect().register("cells", cells)
 
     @cached_property
-    def plain_numbers(self) -> "Values | None":
+    def plain_numbers(self) -> Values | None:
         """The values, in one pass, if each cell is blank or a number that raises no question."""
         texts = as_text(self.stored)
         try:

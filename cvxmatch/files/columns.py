@@ -92,7 +92,7 @@ class Reader:
             raise InputError(f"{gap}. {rule}")
         return values
 
-    def _plain(self, cells: RawColumn) -> "Values | None":
+    def _plain(self, cells: RawColumn) -> Values | None:
         return None if self.decimal == "comma" else cells.plain_numbers
 
     def _numbers(self, cells: RawColumn, way_out: str, advice: Sequence[Advice] = ()) -> Values:

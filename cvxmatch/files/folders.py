@@ -79,7 +79,7 @@ class Folder(RawTable):
     conversions: dict[str, Conversion] = field(default_factory=dict)
 
     @classmethod
-    def read(cls, path: Path) -> "Folder":
+    def read(cls, path: Path) -> Folder:
         """Open a folder, or a single file."""
         extra("dask.dataframe", "Folders", "dask")
         if path.is_dir() and any(p.is_dir() and p.name[0] not in "_." for p in path.iterdir()):

@@ -15,7 +15,7 @@ from .notes import note
 def read_labels(sources: Sequence[RawColumn]) -> list[Values]:
     """Each source's labels as a categorical, in which a blank cell is missing."""
     columns = [cells.categories() for cells in sources]
-    counts = list(map(_counts, sources, columns))
+    counts = list(map(_counts, sources, columns, strict=True))
     _refuse_lost_zeros(sources, counts)
     tidy = _tidy(counts)
     if changes := [f"{text!r} as {label!r}" for text, label in tidy.items() if text != label]:
@@ -43,7 +43,7 @@ def _tidy(counts: Sequence[Counter[str]]) -> dict[str, str]:
     return tidy
 
 
-def _relabel(column: Values, tidy: dict[str, str], levels: "pd.Index[Any]") -> Values:
+def _relabel(column: Values, tidy: dict[str, str], levels: pd.Index[Any]) -> Values:
     codes = levels.get_indexer(pd.Index([tidy[text] for text in column.cat.categories.tolist()]))
     return pd.Series(pd.Categorical.from_codes(codes[column.cat.codes], levels))
 

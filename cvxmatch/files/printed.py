@@ -43,11 +43,11 @@ class PrintedTable:
     header: Sequence[str]
     body: Mapping[int, Sequence[str]]
     skipped: int
-    whole: "PrintedTable | None" = None
+    whole: PrintedTable | None = None
     _figures: dict[Any, dict[int, float]] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
-    def of(cls, file: str, lines: Lines, skip: int | None = None) -> "PrintedTable | None":
+    def of(cls, file: str, lines: Lines, skip: int | None = None) -> PrintedTable | None:
         """Find the table among a file's lines. None if no line ends in a figure."""
         width = max(map(len, lines), default=0)
         padded = ([*map(spaced, line), *[""] * (width - len(line))] for line in lines)
@@ -79,7 +79,7 @@ class PrintedTable:
             len(captions) + len(filled) - len(body) - bool(header),
         )
 
-    def on_lines(self, numbers: Sequence[int]) -> "PrintedTable":
+    def on_lines(self, numbers: Sequence[int]) -> PrintedTable:
         """Some of the lines, as a table."""
         return replace(self, body={n: self.body[n] for n in numbers}, skipped=0, whole=self)
 

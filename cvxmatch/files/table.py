@@ -107,7 +107,7 @@ class RawTable:
 
     def shown(self) -> Rows:
         """The rows, with value labels in place of codes."""
-        columns = list(map(self.codebook.shown, self.header, self.rows.columns))
+        columns = list(map(self.codebook.shown, self.header, self.rows.columns, strict=True))
         return pa.Table.from_arrays(columns, self.header, metadata=self.rows.schema.metadata)
 
     def lines(self, most: int | None = None) -> Lines:
@@ -119,6 +119,6 @@ class RawTable:
                 line[j] = with_sure_point(line[j])
         return [self.header, *lines]
 
-    def table(self, wanted: Sequence[str]) -> "RawTable":
+    def table(self, wanted: Sequence[str]) -> RawTable:
         """The table itself. In a format with types, there is no header to look for."""
         return self

@@ -23,7 +23,7 @@ from .table import Lines
 
 
 def read_margins(
-    source: "str | os.PathLike[str] | TableLike",
+    source: str | os.PathLike[str] | TableLike,
     *,
     by: str | Sequence[str] = (),
     layout: Literal["levels", "cells"] | None = None,

@@ -40,7 +40,7 @@ def read_weights(
     return np.asarray(weights[given.get_indexer(rows)])
 
 
-def _refuse(complaint: str, ids: "pd.Index | np.ndarray") -> None:
+def _refuse(complaint: str, ids: pd.Index | np.ndarray) -> None:
     if len(ids):
         spelt = (f"{one:.15g}" if isinstance(one, float) else one for one in ids.tolist())
         raise InputError(f"{complaint} {listing(spelt)}.")

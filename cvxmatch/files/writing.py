@@ -42,6 +42,11 @@ def write_table(
         table = replace(
             table, rows=table.rows.append_column(title, pa.array(numbers, pa.float64()))
         )
+    write_rows(table, path)
+
+
+def write_rows(table: RawTable, path: Path) -> None:
+    """Write a table's cells as they were read."""
     with drafting(path) as draft:
         if draft.suffix in PARQUET:
             from .formats.parquet import write_parquet

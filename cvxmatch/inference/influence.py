@@ -76,7 +76,7 @@ class Influence:
         residuals = z - rows.scores(coefficients)
         plain = masses * self._ratios * residuals
         if sensitivity.row_values:
-            plain -= masses * sum(map(np.multiply, of_sums, sensitivity.row_values))
+            plain -= masses * sum(map(np.multiply, of_sums, sensitivity.row_values, strict=True))
             errors = self._shares * plain / masses
         else:
             errors = self._shares * residuals

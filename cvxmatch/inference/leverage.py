@@ -44,7 +44,7 @@ def corrected_shares(sensitivity: Sensitivity, shares: Floats, clusters: Integer
 def _whitened(sensitivity: Sensitivity, index: Integers, root: Floats) -> Floats:
     """Fᵀ L, for some observations."""
     rows = sensitivity.program.design.rows.subset(index)
-    X = np.tile(root[0], (rows.n, 1))
+    X: Floats = np.tile(root[0], (rows.n, 1))
     for part, span in zip(rows.parts, rows.spans, strict=True):
         X += root[span][part] if part.ndim == 1 else np.asarray(part).T @ root[span]
     for line, factors in zip(sensitivity.row_slopes, root[rows.size :], strict=True):

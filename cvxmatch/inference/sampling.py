@@ -102,7 +102,8 @@ class Sampling:
     def is_one_cluster(self, rows: Integers) -> bool:
         """Whether some rows were all drawn together, so that their mean shows no variance."""
         clusters = self.cluster[rows]
-        is_drawn = self.fractions[self.stratum[clusters[0]]] < 1
+        stratum = int(self.stratum[int(clusters[0])])
+        is_drawn = self.fractions[stratum] < 1
         return bool(is_drawn and (clusters == clusters[0]).all())
 
     def _populations(self, population: Any, stratum: Integers) -> Floats:

@@ -61,12 +61,14 @@ class ArtificialTargets(GainMethod):
         classes = 0 if task.classes is None else len(task.classes)
         if (self.threshold and not classes) or (self.threshold == "sign" and classes != 2):
             raise InputError(f"threshold={self.threshold!r} is not for these labels.")
+        if task.scorer or task.few:
+            raise InputError("The paper's test takes no scoring or labelled. Use method='auto'.")
         errors = task.losses(task.out_of_fold(None, _FOLDS), task.y)
         in_batches = self.batch and self.generator is None and np.ptp(task.y) > 0
         linear = _LeastSquares.of(task) if in_batches else None
 
-        def judge(weights: Floats) -> Verdict:
-            weighted = task.predictions(weights, task.X_test)
+        def judge(weights: Floats, hasty: bool = False) -> Verdict:
+            weighted = task.fit(weights)(task.X_test)
             known, terms = float(task.losses(task.unweighted, weighted).mean()), list[float]()
             fitter = np.zeros(0) if linear is None else linear.fitter(weights)
             term = partial(self._term, task, weights, float(errors.mean()))
@@ -123,7 +125,7 @@ class ArtificialTargets(GainMethod):
             edges = chances[: task.n].cumsum(axis=1)[:, :-1]
             labels = (rng.random((task.n, 1)) > edges).sum(axis=1)
             truth = chances[task.n :]
-        plain, weighted = (task.predictions(w, task.X_test, labels) for w in (None, weights))
+        plain, weighted = (task.fit(w, labels)(task.X_test) for w in (None, weights))
         drops = task.losses(plain, truth) - task.losses(weighted, truth)
         return float((drops - task.losses(plain, weighted)).mean())
 
@@ -133,10 +135,10 @@ class ArtificialTargets(GainMethod):
         if self.generator is not None:
             function = self.generator(rng)
             return np.vstack([checks.matrix("The generator's values", function(t)) for t in tables])
-        predict, chances = task.learner.fit(task.X, task.decoded(shuffled), None)
-        if task.classes is not None and chances is not None:
-            return np.asarray(np.log(np.vstack([chances(table) for table in tables]) + 1e-3))
-        predicted = np.concatenate([task.coded(predict(table)) for table in tables])
+        model = task.learner.fit(task.X, task.decoded(shuffled), None)
+        if task.classes is not None and hasattr(model, "predict_proba"):
+            return np.asarray(np.log(np.vstack(list(map(model.predict_proba, tables))) + 1e-3))
+        predicted = np.concatenate([task.coded(model.predict(table)) for table in tables])
         return predicted[:, None] if task.classes is None else np.eye(len(task.classes))[predicted]
 
 

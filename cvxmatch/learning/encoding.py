@@ -21,16 +21,20 @@ _WIDEST = 200
 
 
 @config_context(transform_output="default")  # type: ignore[untyped-decorator]
-def encode(X: Any, X_test: Any) -> tuple[Floats, Floats]:
-    """The training and test rows as matrices with the same columns, none missing or constant."""
+def encode(X: Any, *others: Any) -> tuple[Floats, Floats]:
+    """The training rows, and those of other tables, as two matrices with the same columns.
+
+    None of those is missing or constant.
+    """
     if sp.issparse(X):
-        n, blocks = X.shape[0], [_compressed(sp.vstack([X, sp.csr_array(X_test)]))]
+        n, blocks = X.shape[0], [_compressed(sp.vstack([X, *map(sp.csr_array, others)]))]
     else:
-        train, test = as_table(X, "X"), as_table(X_test, "X_test")
+        train, tests = as_table(X, "X"), [as_table(other, "X_test") for other in others]
         n, blocks = len(train), []
         for name in train.names:
-            check_kinds([name], train, test)
-            blocks.append(_column(train[name], test[name]))
+            for test in tests:
+                check_kinds([name], train, test)
+            blocks.append(_column([table[name] for table in (train, *tests)]))
     both = np.hstack(blocks)
     both = both[:, np.ptp(both[:n], axis=0) > 0]
     both = _compressed(both - both.mean(axis=0)) if both.shape[1] > _WIDEST else both
@@ -46,25 +50,28 @@ def as_table(X: Any, role: str) -> Table:
     return Table(X, role)
 
 
-def _column(train: Column, test: Column) -> Floats:
+def _column(columns: list[Column]) -> Floats:
+    train = columns[0]
     if train.kind in (*ORDERED, None) and not train.categorical:
-        values = np.concatenate([train.numbers, test.numbers]).astype(float)
+        values = np.concatenate([column.numbers for column in columns]).astype(float)
         known = np.isfinite(values)
         if not known.any():
             return np.zeros((len(values), 0))
         middle = np.median(values[known])
         scores = np.where(known, values - middle, 0) / (values[known].std() or 1)
         return np.column_stack([scores.clip(-8, 8), ~known])
-    levels = ascending({*train.coded.levels, *test.coded.levels})
-    ours, theirs = (column.coded.recoded(levels).codes for column in (train, test))
-    codes, counts = np.concatenate([ours, theirs]), np.bincount(ours, minlength=len(levels))
+    levels = ascending({level for column in columns for level in column.coded.levels})
+    ours, *theirs = (column.coded.recoded(levels).codes for column in columns)
+    codes, counts = np.concatenate([ours, *theirs]), np.bincount(ours, minlength=len(levels))
     common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
     if train.kind == "text" and counts[common].sum() < len(ours) / 2:
         texts = [level or "" for level in levels]
         if any(" " in text for text in texts[:100]):
             words = HashingVectorizer(n_features=1 << 15, alternate_sign=False).transform(texts)
             return _compressed(TfidfTransformer().fit_transform(words[codes]))
-    return np.asarray(codes[:, None] == common[counts[common] > 1], dtype=float)
+    repeats = counts[common] > 1
+    indicators = codes[:, None] == common.compress(repeats)
+    return np.asarray(indicators, dtype=float)
 
 
 def _compressed(matrix: Any) -> Floats:

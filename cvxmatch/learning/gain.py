@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -12,7 +13,10 @@ from ..matching.solution import MatchingSolution
 from ..tables.pairing import check_row_order
 from .artificial import ArtificialTargets
 from .judges import IWCV, Auto, GainMethod, Surrogate
-from .task import Fittable, Inputs, RandomState, Task, TaskKind, length
+from .learner import Fittable
+from .rows import length
+from .scoring import Scoring
+from .task import Inputs, Labelled, RandomState, Task, TaskKind
 from .verdict import Verdict
 
 METHODS: dict[str, GainMethod] = {
@@ -34,6 +38,9 @@ def should_weight(
     *,
     n_jobs: int | None = None,
     task: TaskKind | None = None,
+    scoring: Scoring = None,
+    labelled: Labelled | None = None,
+    params: Mapping[str, object] | None = None,
 ) -> Verdict:
     """Estimate, without test labels, whether weights lower a learner's test error.
 
@@ -50,6 +57,11 @@ def should_weight(
         n_jobs: How many fits to run at once, as in scikit-learn.
         task: "regression" or "classification". By default an estimator says which, and a function
             is a classifier if it predicts only labels that occur in y.
+        scoring: A scikit-learn scorer or its name, such as "neg_log_loss" or "roc_auc". The default
+            is squared error, or the share misclassified.
+        labelled: The inputs and labels of ten or more rows drawn at random from the target. They
+            correct the estimate, and test whether y depends on X in the same way there.
+        params: Other arguments of the learner's `fit`. Those as long as X are cut with its rows.
 
     Returns:
         The verdict, which is true if the weights are expected to help.
@@ -71,7 +83,19 @@ def should_weight(
     check_row_order(weights, X, "the weights", "X")
     given = weights.weights if isinstance(weights, MatchingSolution) else weights
     chosen, scaled = choose(method), unit_mean(given, length(X))
-    return chosen.judge(Task(estimator, X, y, X_test, task, random_state, n_jobs), scaled)(scaled)
+    question = Task(
+        estimator,
+        X,
+        y,
+        X_test,
+        kind=task,
+        random_state=random_state,
+        n_jobs=n_jobs,
+        scoring=scoring,
+        labelled=labelled,
+        params=params,
+    )
+    return chosen.judge(question, scaled)(scaled)
 
 
 def choose(method: str | GainMethod) -> GainMethod:

@@ -8,25 +8,34 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
 
 from ..core import checks
 from ..core.arrays import Floats
+from ..core.errors import InputError
 from . import surrogates
+from .labelled import Relation
+from .learner import Fittable
 from .process import Posterior
-from .task import Fittable, Task
+from .scoring import Scored
+from .task import Task
 from .verdict import Verdict
 
-Judge: TypeAlias = Callable[[Floats], Verdict]
-
+# No surrogate is believed more than so many labelled test rows would be.
+_MOST_WORTH = 4000
 # The surrogate loses half its say when it trails the learner by this many standard errors. It
 # takes clear evidence, since even a surrogate that only ties judges better than cross-validation.
 _DOUBT = 2.5
+
+
+class Judge(Protocol):
+    """From weights to a verdict. A hasty one may skip checks that only widen its interval."""
+
+    def __call__(self, weights: Floats, hasty: bool = False) -> Verdict: ...
 
 
 class GainMethod(ABC):
@@ -62,14 +71,9 @@ class IWCV(GainMethod):
         checks.count("folds", self.folds, least=2)
 
     def judge(self, task: Task, importance: Floats) -> Judge:
-        before = task.losses(task.out_of_fold(None, self.folds), task.y)
-
-        def judge(weights: Floats) -> Verdict:
-            drops = before - task.losses(task.out_of_fold(weights, self.folds), task.y)
-            gain, noise = _weighted_mean(drops, importance)
-            return Verdict(gain > 0, gain, noise, _weighted_mean(before, importance)[0], "iwcv")
-
-        return judge
+        if task.few:
+            raise InputError("labelled corrects a surrogate, so it needs 'auto' or 'surrogate'.")
+        return _CrossValidation(task, importance, self.folds)
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,8 @@ class Surrogate(GainMethod):
     model: Fittable | None = None
 
     def judge(self, task: Task, importance: Floats) -> Judge:
-        return _against(surrogates.fit(task, self.model), task, importance)
+        by_folds = _CrossValidation(task, importance, IWCV.folds)
+        return _BySurrogate(task, importance, surrogates.fit(task, self.model), by_folds)
 
 
 @dataclass(frozen=True)
@@ -108,51 +113,96 @@ class Auto(GainMethod):
 
     def judge(self, task: Task, importance: Floats) -> Judge:
         posterior = surrogates.fit(task, self.model)
-        by_surrogate = _against(posterior, task, importance)
-        by_folds = IWCV(self.folds).judge(task, importance)
+        by_folds = _CrossValidation(task, importance, self.folds)
+        by_surrogate = _BySurrogate(task, importance, posterior, by_folds)
         guesses = posterior.held_out if task.classes is None else posterior.held_out.argmax(axis=1)
-        learners = task.losses(task.out_of_fold(None, self.folds), task.y)
-        excess = task.losses(guesses, task.y) - learners
+        excess = task.losses(guesses, task.y) - task.losses(by_folds.unweighted, task.y)
         # Half-way to the test rows: the full importance would leave too few rows to judge by.
-        mean, noise = _weighted_mean(excess, np.sqrt(importance))
+        shares = np.sqrt(importance) / np.sqrt(importance).sum()
+        mean = float(shares @ excess)
+        noise = float(np.linalg.norm(shares * (excess - mean)))
         trust = float(expit(2 * (_DOUBT - mean / (noise or 1))))
         trust = 1.0 if trust > 0.9 else trust
 
-        def judge(weights: Floats) -> Verdict:
-            first = by_surrogate(weights)
-            if trust == 1:
-                return replace(first, method="auto", trust=trust)
-            second = by_folds(weights)
-            gain, noise, error = (
-                trust * getattr(first, name) + (1 - trust) * getattr(second, name)
-                for name in ("gain", "standard_error", "error")
-            )
-            return Verdict(gain > 0, gain, noise, error, "auto", trust)
+        def judge(weights: Floats, hasty: bool = False) -> Verdict:
+            return replace(by_surrogate(weights, hasty, trust), method="auto", trust=trust)
 
         return judge
 
 
-def _against(posterior: Posterior, task: Task, importance: Floats) -> Judge:
-    error = float(task.losses(task.unweighted, posterior.test).mean())
-    if task.classes is None:  # The labels' own noise is part of the test error.
-        error += _weighted_mean(task.losses(posterior.held_out, task.y), importance)[0]
+class _CrossValidation:
+    """The learner's predictions on held-out training rows, scored under the importance."""
 
-    def judge(weights: Floats) -> Verdict:
-        weighted = task.predictions(weights, task.X_test)
-        drops, *others = (
-            task.losses(task.unweighted, truth) - task.losses(weighted, truth)
-            for truth in (posterior.test, *posterior.draws)
+    def __init__(self, task: Task, importance: Floats, folds: int) -> None:
+        self._task, self._folds = task, folds
+        self.unweighted = task.out_of_fold(None, folds)
+        self.baseline = task.baseline(self.unweighted, Scored(task.X, task.y, importance))
+
+    def held_out(self, weights: Floats) -> Floats:
+        return self._task.out_of_fold(weights, self._folds)
+
+    def __call__(self, weights: Floats, hasty: bool = False) -> Verdict:
+        predicted, baseline = self.held_out(weights), self.baseline
+        gain, noise = baseline.gain(predicted), baseline.standard_error(predicted)
+        return Verdict(gain > 0, gain, noise, baseline.error, "iwcv", scoring=self._task.scoring)
+
+
+class _BySurrogate:
+    """The learner's predictions on the test rows, scored against what a surrogate believes.
+
+    The gain's variance has four parts: the surrogate's own doubt, the luck of the test rows and of
+    their labels, a floor under the first, and any bias that it shows on held-out training rows.
+    """
+
+    def __init__(
+        self, task: Task, importance: Floats, posterior: Posterior, by_folds: _CrossValidation
+    ) -> None:
+        self._task, self._by_folds, self._rows = task, by_folds, len(task.unweighted)
+        noise = None
+        if task.classes is None:  # Held-out residuals, as often as the test rows would have them.
+            places = np.linspace(0, importance.sum(), 4 * task.n, endpoint=False)
+            noise = (task.y - posterior.held_out)[
+                np.searchsorted(importance.cumsum(), places, "right")
+            ]
+        at_test = posterior.at(slice(self._rows))
+        self._believed, *self._plausible = (
+            task.baseline(task.unweighted, Scored(task.X_test, truth, noise=noise))
+            for truth in (at_test.test, *at_test.draws)
         )
-        gain = float(drops.mean())
-        doubt = np.mean([(other.mean() - gain) ** 2 for other in others])
-        variance = doubt + drops.var() / len(drops)
-        return Verdict(gain > 0, gain, math.sqrt(variance), error, "surrogate")
+        held_out = Scored(task.X, posterior.held_out, importance, noise)
+        self._believed_held_out = task.baseline(by_folds.unweighted, held_out)
+        if task.few:
+            at_few, plain = posterior.at(slice(self._rows, None)), task.unweighted_on_few
+            inputs = surrogates.encoded(task)[1][self._rows :]
+            self._relation = Relation(inputs, task.few.truth, at_few, task.rng("relation"))
+            self._on_few = task.baseline(plain, task.few)
+            self._believed_on_few = task.baseline(
+                plain, Scored(task.few.X, at_few.test, noise=noise)
+            )
 
-    return judge
-
-
-def _weighted_mean(values: Floats, weights: Floats) -> tuple[float, float]:
-    """The mean and its standard error."""
-    shares = weights / weights.sum()
-    mean = float(shares @ values)
-    return mean, float(np.linalg.norm(shares * (values - mean)))
+    def __call__(self, weights: Floats, hasty: bool = False, trust: float = 1.0) -> Verdict:
+        task, believed, predict = self._task, self._believed, self._task.fit(weights)
+        predicted = predict(task.X_test)
+        gain, error = believed.gain(predicted), believed.error
+        of_one_row = believed.standard_error(predicted) ** 2 * self._rows
+        variance = float(np.mean([(one.gain(predicted) - gain) ** 2 for one in self._plausible]))
+        variance += of_one_row / _MOST_WORTH
+        if trust < 1 or not hasty:
+            held_out, observed = self._by_folds.held_out(weights), self._by_folds.baseline
+            second, noise = observed.gain(held_out), observed.standard_error(held_out)
+            bias = second - self._believed_held_out.gain(held_out)
+            variance += max(bias**2 - noise**2, 0)
+            variance = (trust * math.sqrt(variance) + (1 - trust) * noise) ** 2
+            gain = trust * gain + (1 - trust) * second
+            error = trust * error + (1 - trust) * observed.error
+        p_value = None
+        if task.few:
+            on_few, count = predict(task.few.X), len(task.few.truth)
+            miss = self._on_few.gain(on_few) - self._believed_on_few.gain(on_few)
+            of_one_row = max(of_one_row, self._on_few.standard_error(on_few) ** 2 * count)
+            correction, variance = self._relation.correct(miss, variance, of_one_row)
+            gain, p_value = gain + correction, self._relation.p_value
+        noise = math.sqrt(variance + of_one_row / self._rows)
+        return Verdict(
+            gain > 0, gain, noise, error, "surrogate", scoring=task.scoring, p_value=p_value
+        )

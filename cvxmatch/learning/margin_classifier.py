@@ -145,7 +145,10 @@ class DensityMarginClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[m
         d = inputs.shape[1]
         if isinstance(self.bandwidth, str):
             checks.choice("bandwidth", self.bandwidth, ["auto"])
-            return np.where(np.ptp(inputs, axis=0), inputs.std(axis=0) * np.sqrt(d / 2), 1.0)
+            widths: Floats = np.where(
+                np.ptp(inputs, axis=0), inputs.std(axis=0) * np.sqrt(d / 2), 1.0
+            )
+            return widths
         return checks.widths("bandwidth", self.bandwidth, d)
 
     def _density_margins(self, x: Floats, inputs: Floats) -> Floats:

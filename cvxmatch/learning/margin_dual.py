@@ -25,7 +25,7 @@ class MarginDual:
         self.offsets: Floats = np.repeat([0.0, cap], len(margins))
 
     def gradient(self, x: Floats) -> Floats:
-        return self.signed @ x - self.margins
+        return np.asarray(self.signed @ x - self.margins)
 
     def apply(self, x: Floats) -> Floats:
         return np.concatenate([x, -x])

@@ -15,11 +15,14 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..core.errors import InputError
 from ..tables.pairing import check_row_order, column_names, with_columns
+from .candidates import default_problem
 from .gain import unit_mean
 from .judges import GainMethod
-from .routing import check_reachable, fit_weighted
-from .task import Inputs, RandomState, length
-from .tuning import BINS, STRENGTHS, On, default_problem, tune
+from .routing import check_params, check_reachable, fit_weighted
+from .rows import length
+from .scoring import Scoring
+from .task import Inputs, Labelled, RandomState
+from .tuning import BINS, STRENGTHS, On, tune
 
 
 def _learner_has(name: str) -> Callable[[Any], bool]:
@@ -38,6 +41,8 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         method: str | GainMethod = "auto",
         random_state: RandomState = None,
         n_jobs: int | None = None,
+        scoring: Scoring = None,
+        labelled: Labelled | None = None,
     ) -> None:
         self.estimator = estimator
         self.match_to = match_to
@@ -48,14 +53,19 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
         self.method = method
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.scoring = scoring
+        self.labelled = labelled
 
-    def fit(self, X: Inputs, y: ArrayLike, match_to: Inputs | None = None) -> Self:
+    def fit(
+        self, X: Inputs, y: ArrayLike, match_to: Inputs | None = None, **params: object
+    ) -> Self:
         """Fit the learner, with weights if they are expected to help.
 
         Args:
             X: The training inputs.
             y: Their labels.
             match_to: In place of the constructor's, for `Pipeline(transform_input=["match_to"])`.
+            params: Other arguments of the learner's `fit`.
 
         Returns:
             This estimator.
@@ -65,32 +75,38 @@ class _Matched(MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
             InfeasibleError: No weights match the test inputs.
         """
         check_reachable(self.estimator)
+        check_params(params)
         check_row_order(y, X, "y", "X")
         self._columns = column_names(X)
         target = self.match_to if match_to is None else match_to
         if target is not None and self.decide:
             y = column_or_1d(y, warn=True)
         # Fitting first lets the learner refuse bad data in its own words.
-        plain = fit_weighted(self.estimator, X, y, None) if self.decide or target is None else None
+        plain = (
+            fit_weighted(self.estimator, X, y, None, params)
+            if self.decide or target is None
+            else None
+        )
         if not hasattr(X, "shape") and hasattr(X, "__array__"):
             X = np.asarray(X)
         self.tuning_, weights = None, None
         strength = np.inf if self.strength is None else self.strength
         if target is not None and self.decide:
-            options = {k: getattr(self, k) for k in ("on", "method", "random_state", "n_jobs")}
+            passed = "on", "method", "random_state", "n_jobs", "scoring", "labelled"
+            options = {name: getattr(self, name) for name in passed}
             options["strengths"] = STRENGTHS if strength == "auto" else [strength]
             options["bins"] = BINS if self.bins == "auto" else [self.bins]
-            self.tuning_ = tune(self.estimator, X, y, target, **options)
+            self.tuning_ = tune(self.estimator, X, y, target, params=params, **options)
             weights = self.tuning_.weights if self.tuning_.helps else None
         elif target is not None:
             if strength == "auto":
                 raise InputError("With decide=False, give a strength, or None for hard matching.")
             bins = BINS[-1] if self.bins == "auto" else self.bins
-            problem = default_problem(X, target, self.on).replace(strength=strength, bins=bins)
+            problem = default_problem(X, target, self.on)[0].replace(strength=strength, bins=bins)
             weights = unit_mean(problem.solve().weights, length(X))
         self.estimator_: Any = plain
         if weights is not None:
-            self.estimator_ = fit_weighted(self.estimator, X, y, weights)
+            self.estimator_ = fit_weighted(self.estimator, X, y, weights, params)
         self.weights_ = weights
         self.verdict_ = self.tuning_ and self.tuning_.verdict
         for name in ("n_features_in_", "feature_names_in_", "classes_"):
@@ -139,6 +155,7 @@ class MatchedRegressor(RegressorMixin, _Matched):  # type: ignore[misc]
         method: How the gain is estimated, as for `should_weight`.
         random_state: A seed or a generator, for that estimate.
         n_jobs: How many fits to run at once, as in scikit-learn.
+        scoring, labelled: As for `should_weight`.
 
     Attributes:
         estimator_: The fitted learner.
@@ -168,6 +185,7 @@ class MatchedClassifier(ClassifierMixin, _Matched):  # type: ignore[misc]
         method: How the gain is estimated, as for `should_weight`.
         random_state: A seed or a generator, for that estimate.
         n_jobs: How many fits to run at once, as in scikit-learn.
+        scoring, labelled: As for `should_weight`.
 
     Attributes:
         estimator_: The fitted learner.

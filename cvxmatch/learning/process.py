@@ -38,6 +38,10 @@ class Posterior:
     held_out: Floats
     draws: list[Floats]
 
+    def at(self, rows: slice) -> Posterior:
+        """The same, at some of the test rows."""
+        return Posterior(self.test[rows], self.held_out, [draw[rows] for draw in self.draws])
+
 
 class Basis:
     """A constant, the columns, and the eigenfunctions of a Matérn kernel on some centres."""
@@ -98,6 +102,11 @@ def gaussian_process(
         best = priors[0].basis
         priors = [_Prior(0, best, 10.0, amplitude) for amplitude in (0, 1, 6, 36, 200)]
         priors.append(_Prior(0, Basis(centres, best.relevance, 3.0), 100.0, 3000.0))
+        if len(x) > 2 * len(rows):  # A sample finds the likeliest, and only that sees every row.
+            trials = [
+                _classify(one, x[rows], y[rows], x[:1], classes, rng)[0] for one in priors[1:]
+            ]
+            priors = [priors[1 + int(np.argmax(trials))]]
         fits = [_classify(prior, x, y, x_test, classes, rng) for prior in priors]
     else:
         priors = [c for c in priors[:3] if c.evidence > priors[0].evidence - 4]
@@ -110,7 +119,7 @@ def blend(posteriors: Sequence[Posterior], shares: Floats, rng: np.random.Genera
     """A weighted mean of posteriors, whose draws come from each in proportion."""
     test = np.tensordot(shares, [posterior.test for posterior in posteriors], 1)
     held_out = np.tensordot(shares, [posterior.held_out for posterior in posteriors], 1)
-    sources = [posteriors[k].draws for k in rng.choice(len(posteriors), DRAWS, p=shares)]
+    sources = [posteriors[k].draws for k in rng.choice(len(posteriors), DRAWS, p=shares).tolist()]
     return Posterior(test, held_out, [draws[k % len(draws)] for k, draws in enumerate(sources)])
 
 
@@ -130,7 +139,8 @@ def _likeliest_prior(basis: Basis, x: Floats, targets: Floats) -> _Prior:
         volume = np.linalg.slogdet(slope * own)[1]
         for amplitude in _AMPLITUDES:
             residual = unexplained - (amplitude / (1 + amplitude * values)) @ left
-            cost = n * np.log(np.maximum(residual, 1e-12 * total + 1e-300)).mean()
+            residual = residual.clip(1e-12 * total + 1e-300)
+            cost = n * np.log(residual).mean()
             evidence = -(cost + volume + np.log1p(amplitude * values).sum()) / 2
             priors.append(_Prior(float(evidence), basis, slope, amplitude))
     return max(priors, key=lambda prior: prior.evidence)

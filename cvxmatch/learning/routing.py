@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Mapping
 from typing import Any
 
 import sklearn
@@ -20,23 +21,34 @@ from ..core.errors import InputError
 WEIGHT = "sample_weight"
 
 
-def fit_weighted(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
+def fit_weighted(
+    estimator: Any, X: Any, y: Any, weights: Floats | None, params: Mapping[str, Any] | None = None
+) -> Any:
     """Fit a clone. Routing is switched on or off only within this call, as the estimator needs."""
-    model = clone(estimator)
+    model, params = clone(estimator), params or {}
     if weights is None:
-        return model.fit(X, y)
+        return model.fit(X, y, **params)
     keyword = _keyword(model)
     # Under routing, the user may have asked for weights in a pipeline's other steps too.
     is_on = sklearn.get_config()["enable_metadata_routing"]
     routed = keyword is None or (keyword != WEIGHT and is_on)
     with sklearn.config_context(enable_metadata_routing=routed):
         if keyword and not routed:
-            return model.fit(X, y, **{keyword: weights})
+            return model.fit(X, y, **{keyword: weights}, **params)
         _request(model, learner=True)
         try:
-            return model.fit(X, y, sample_weight=weights)
+            return model.fit(X, y, sample_weight=weights, **params)
         except (UnsetMetadataPassedError, NotImplementedError) as error:
             raise InputError(f"The weights cannot reach the learner: {error}") from error
+
+
+def check_params(params: Any) -> dict[str, Any]:
+    """The other arguments of a learner's `fit`."""
+    if not isinstance(params, Mapping | None):
+        raise InputError(f"params must be a dict of arguments for fit, not {params!r:.60}.")
+    if any(str(name).endswith(WEIGHT) for name in params or ()):
+        raise InputError(f"The weights are passed as {WEIGHT}, so it cannot be given too.")
+    return dict(params or {})
 
 
 def check_reachable(estimator: Any) -> None:

@@ -7,25 +7,38 @@ from typing import Any
 
 import numpy as np
 from scipy.optimize import nnls
+from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesRegressor
 
 from ..core.arrays import Floats, Integers
 from .encoding import encode
+from .learner import Learner
 from .process import Posterior, blend, gaussian_process
-from .task import Learner, Task, length, take
+from .rows import length, take
+from .task import Task
 
 _TREES = 40
 _MOST_TREE_ROWS = 10_000
 
 
 def fit(task: Task, model: Any) -> Posterior:
-    """The user's model, or the built-in one if there is none."""
+    """The user's model, or else the built-in one. Any labelled rows follow the test rows."""
     return _built_in(task) if model is None else _users_own(task, model)
+
+
+def encoded(task: Task) -> tuple[Floats, Floats]:
+    """The training rows and the target's, as numbers."""
+    x, x_test = encode(task.X, *_targets(task))
+    return x, x_test
+
+
+def _targets(task: Task) -> list[Any]:
+    return [task.X_test, task.few.X] if task.few else [task.X_test]
 
 
 def _built_in(task: Task) -> Posterior:
     """A Gaussian process and extra trees, blended by their errors on left-out rows."""
-    x, x_test = encode(task.X, task.X_test)
+    x, x_test = encoded(task)
     rng, classes = task.rng("surrogate"), 0 if task.classes is None else len(task.classes)
     targets = np.eye(classes)[task.y] if classes else task.y
     trees, relevance = _trees(x, targets, x_test, task)
@@ -36,27 +49,44 @@ def _built_in(task: Task) -> Posterior:
     # The least squared error among blends that sum to 1.
     lifted = np.vstack([errors / (np.linalg.norm(errors) or 1), [1, 1]])
     shares = nnls(lifted, np.r_[np.zeros(len(errors)), 1])[0]
-    return blend(posteriors, shares / shares.sum(), rng)
+    blended = blend(posteriors, shares / shares.sum(), rng)
+    return _calibrated(blended, task.y) if classes else blended
+
+
+def _calibrated(posterior: Posterior, y: Integers) -> Posterior:
+    """With probabilities as sharp as held-out rows bear out. A blend's are often too flat."""
+
+    def sharpened(chances: Floats, power: float) -> Floats:
+        return np.asarray(softmax(power * np.log(chances + 1e-4), axis=1))
+
+    def plausibility(power: float) -> float:
+        right = sharpened(posterior.held_out, power)[np.arange(len(y)), y]
+        return float(np.log(right + 1e-3).sum() - 10 * np.log(power) ** 2)
+
+    power = max(2 ** np.arange(-0.5, 2.1, 0.25), key=plausibility)
+    test, held_out, *draws = (
+        sharpened(one, power) for one in (posterior.test, posterior.held_out, *posterior.draws)
+    )
+    return Posterior(test, held_out, draws)
 
 
 def _users_own(task: Task, model: Any, folds: int = 5) -> Posterior:
     """A user's model, which sees X untouched. Its uncertainty comes from refitting on folds."""
     learner, labels = Learner(model, task.seed, weighted=False), task.decoded(task.y)
 
-    def truths(rows: Integers, at: list[Any]) -> list[Floats]:
-        predict, chances = learner.fit(take(task.X, rows), labels[rows], None)
-        if task.classes is None:
-            return [task.coded(predict(table), length(table)) for table in at]
-        each = np.eye(len(task.classes))
-        if chances is None:
-            return [each[task.coded(predict(table), length(table))] for table in at]
-        return [chances(table) @ each[np.unique(task.y[rows])] for table in at]
+    def truths(rows: Integers, at: list[Any]) -> Floats:
+        fitted = learner.fit(task.X, labels, None, rows)
+        if task.classes is not None and hasattr(fitted, "predict_proba"):
+            known = np.eye(len(task.classes))[np.unique(task.y[rows])]
+            return np.vstack([fitted.predict_proba(table) @ known for table in at])
+        predicted = np.concatenate([task.coded(fitted.predict(one), length(one)) for one in at])
+        return predicted if task.classes is None else np.eye(len(task.classes))[predicted]
 
-    [test] = truths(np.arange(task.n), [task.X_test])
+    test = truths(np.arange(task.n), _targets(task))
     held_out = np.empty((task.n, *test.shape[1:]))
 
     def refit(fold: tuple[Integers, Integers]) -> list[Floats]:
-        return truths(fold[0], [task.X_test, take(task.X, fold[1])])
+        return np.split(truths(fold[0], [*_targets(task), take(task.X, fold[1])]), [len(test)])
 
     splits = task.folds(folds)
     at_test, at_held = zip(*task.each(refit, splits, "Fitting the surrogate"), strict=True)

@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from numbers import Integral
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import sparray, spmatrix
-from sklearn.base import BaseEstimator, clone, is_classifier
-from sklearn.utils import _safe_indexing
+from sklearn.base import is_classifier
 from sklearn.utils.parallel import Parallel, delayed
 
 from ..core import checks
 from ..core.arrays import Array, Floats, Integers
-from ..core.errors import InputError
+from ..core.errors import InputError, listing
 from ..display.progress import track
 from ..tables.pairing import check_row_order, column_names, with_columns
 from ..tables.table import TableLike
-from .routing import check_reachable, fit_weighted
+from .learner import Learner
+from .rows import length, take
+from .scoring import Baseline, MeanLoss, Score, Scored, Scoring, scorer_of
 
-# An estimator, or a function fit(X, y, weights) that returns a function predict(X).
-Fittable: TypeAlias = BaseEstimator | Callable[[Any, Array, Floats], Callable[[Any], ArrayLike]]
-Inputs: TypeAlias = "TableLike | sparray | spmatrix"
-TaskKind: TypeAlias = Literal["regression", "classification"]
-RandomState: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+type Inputs = TableLike | sparray | spmatrix
+type Labelled = tuple[Inputs, ArrayLike]
+type TaskKind = Literal["regression", "classification"]
+type RandomState = int | np.random.Generator | np.random.RandomState | None
 
 # A mean over this many test rows is far more exact than any estimate of the gain.
 MOST_TEST_ROWS = 20_000
@@ -33,42 +34,16 @@ FEWEST_ROWS = 10
 _MOST_CLASSES = 20
 
 
-class Learner:
-    """A scikit-learn estimator, or a function `fit(X, y, weights) → predict`."""
-
-    def __init__(self, given: Any, seed: int, weighted: bool = True) -> None:
-        self.is_estimator = hasattr(given, "fit") and hasattr(given, "get_params")
-        if isinstance(given, type) or not (self.is_estimator or callable(given)):
-            raise InputError(
-                "The learner must be a scikit-learn estimator, or a function fit(X, y, weights) "
-                f"that returns a function predict(X); not {given!r:.60}."
-            )
-        self.given = given
-        if self.is_estimator:
-            if weighted:
-                check_reachable(given)
-            # Fits with and without weights share their luck, and a verdict can be reproduced.
-            self.given = clone(given)
-            _seed(self.given, seed)
-
-    def fit(self, X: Any, y: Array, weights: Floats | None) -> tuple[Callable[[Any], Any], Any]:
-        """A function that predicts, and one that gives class probabilities if there is one."""
-        if not self.is_estimator:
-            predict = self.given(X, y, np.ones(len(y)) if weights is None else weights)
-            if not callable(predict):
-                raise InputError(
-                    f"A fitting function must return a function predict(X), not {predict!r:.60}."
-                )
-            return predict, None
-        model = fit_weighted(self.given, X, y, weights)
-        return model.predict, getattr(model, "predict_proba", None)
-
-
 class Task:
     """Labels are held as floats for regression, and as positions in `classes` otherwise.
 
+    So are predictions, except that for a scorer a classifier's are records, with a field for each
+    of `predict`, `predict_proba` and `decision_function` that it has.
+
     Attributes:
         unweighted: The predictions on the test rows of the model that has no weights.
+        few: Any labelled rows of the target.
+        unweighted_on_few: That model's predictions on them.
     """
 
     def __init__(
@@ -77,16 +52,22 @@ class Task:
         X: Any,
         y: Any,
         X_test: Any,
-        kind: str | None,
-        random_state: Any,
-        n_jobs: int | None,
+        *,
+        kind: str | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        scoring: Scoring = None,
+        labelled: Labelled | None = None,
+        params: Mapping[str, Any] | None = None,
     ) -> None:
         if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
             raise InputError(f"n_jobs must be a whole number other than 0, not {n_jobs!r}.")
         self.seed = int(checks.generator(random_state).integers(2**31))
-        self.learner, self.X, self.n_jobs = Learner(learner, self.seed), X, n_jobs
-        check_row_order(y, X, "y", "X")
-        labels, X_test = _labels(y, length(X)), with_columns(X_test, column_names(X), "X_test")
+        self.learner, self.X, self.n_jobs = Learner(learner, self.seed, params), X, n_jobs
+        self.scorer, self.scoring = scorer_of(scoring), _name(scoring)
+        for name, value in (params or {}).items():
+            check_row_order(value, X, name, "X")
+        labels, X_test = read_labels(y, X), with_columns(X_test, column_names(X), "X_test")
         self.n, rows = len(labels), length(X_test)
         if self.n < FEWEST_ROWS or not rows:
             raise InputError(
@@ -97,16 +78,13 @@ class Task:
             X_test = take(X_test, np.sort(self.rng("test").choice(rows, MOST_TEST_ROWS, False)))
         self.X_test = X_test
         self._unweighted_folds: dict[int, Array] = {}
-        predicted = np.ravel(self.learner.fit(X, labels, None)[0](X_test))
-        if kind is not None:
-            classifies = checks.choice("task", kind, get_args(TaskKind)) == "classification"
-        elif self.learner.is_estimator:
-            classifies = is_classifier(learner)
-        else:
-            repeats = len(np.unique(labels)) <= _MOST_CLASSES and np.isin(predicted, labels).all()
-            classifies = labels.dtype.kind not in "iuf" or bool(repeats)
-        self.classes = np.unique(labels) if classifies else None
-        self.y, self.unweighted = self.coded(labels), self.coded(predicted, length(X_test))
+        model = self.learner.fit(X, labels, None)
+        self.classes = np.unique(labels) if self._classifies(kind, model, labels) else None
+        self.y = self.coded(labels)
+        self.unweighted = self._predict(model, self.y, X_test)
+        self.few = None if labelled is None else self._read_few(labelled)
+        if self.few:
+            self.unweighted_on_few = self._predict(model, self.y, self.few.X)
         # A miss this small is rounding, and with constant labels so is any.
         self._negligible = 1e-13 * float(abs(self.y).max()) if np.ptp(self.y) else np.inf
 
@@ -131,45 +109,48 @@ class Task:
         """Labels in the user's form."""
         return y if self.classes is None else self.classes[y]
 
-    def predictions(
-        self, weights: Floats | None, at: Any, y: Array | None = None, rows: Integers | None = None
-    ) -> Array:
-        """Fit, with other labels or on some rows if those are given, and predict on a table."""
-        X, y = self.X, self.y if y is None else y
-        if rows is not None:
-            X, y, weights = take(X, rows), y[rows], None if weights is None else weights[rows]
-        if weights is not None:
-            weights = weights / weights.mean() if weights.any() else None
-        seen = y if weights is None else y[weights > 0]
-        if self.classes is not None and (seen == seen[0]).all():
-            return np.full(length(at), seen[0])
-        return self.coded(self.learner.fit(X, self.decoded(y), weights)[0](at), length(at))
+    def fit(
+        self, weights: Floats | None, y: Array | None = None, rows: Integers | None = None
+    ) -> Callable[[Any], Array]:
+        """Fit, with other labels or on some rows if those are given. Returns what predicts."""
+        y, some = self.y if y is None else y, slice(None) if rows is None else rows
+        seen = y[some]
+        if weights is not None and weights[some].any():
+            seen = seen[weights[some] > 0]
+        if self.classes is not None and (seen == seen[0]).all():  # Most classifiers refuse that.
+            return lambda at: self._records(np.full(length(at), seen[0]), {})
+        return partial(
+            self._predict, self.learner.fit(self.X, self.decoded(y), weights, rows), y[some]
+        )
 
     def losses(self, predicted: Array, truth: Array) -> Floats:
         """Squared or 0/1 errors. For classes, the truth may be rows × class probabilities."""
         if self.classes is None:
             misses = predicted - truth
             return np.square(np.where(abs(misses) > self._negligible, misses, 0.0))
+        predicted = predicted["predict"] if predicted.dtype.names else predicted
         if truth.ndim == 1:
             return np.asarray(predicted != truth, dtype=float)
         return np.asarray(1 - truth[np.arange(len(truth)), predicted])
 
+    def baseline(self, predicted: Array, rows: Scored) -> Baseline:
+        """The unweighted model's predictions on some rows, under the error that was asked for."""
+        if self.scorer is None:
+            return MeanLoss(predicted, rows, self.losses)
+        return Score(predicted, rows, self.scorer, self.y, self.classes, self.seed)
+
     def folds(self, count: int) -> list[tuple[Integers, Integers]]:
-        """The rows to fit on and to hold out, with each class spread evenly."""
-        order = self.rng("folds").permutation(self.n)
-        if self.classes is not None:
-            order = order[np.argsort(self.y[order], kind="stable")]
-        held = [np.sort(order[k::count]) for k in range(min(count, self.n))]
-        return [(np.setdiff1d(order, rows, assume_unique=True), rows) for rows in held]
+        """The rows to fit on and to hold out."""
+        return folds_of(self.n, count, self.rng("folds"), None if self.classes is None else self.y)
 
     def out_of_fold(self, weights: Floats | None, count: int) -> Array:
         """Each training row's prediction by a model that did not see it."""
         if weights is None and count in self._unweighted_folds:
             return self._unweighted_folds[count]
-        folds, predicted = self.folds(count), np.empty_like(self.y)
+        folds, predicted = self.folds(count), np.empty(self.n, self.unweighted.dtype)
 
         def held_out(fold: tuple[Integers, Integers]) -> Array:
-            return self.predictions(weights, take(self.X, fold[1]), rows=np.sort(fold[0]))
+            return self.fit(weights, rows=fold[0])(take(self.X, fold[1]))
 
         held = np.concatenate([rows for _, rows in folds])
         predicted[held] = np.concatenate(self.each(held_out, folds, "Cross-validating"))
@@ -184,41 +165,81 @@ class Task:
         jobs = Parallel(self.n_jobs, return_as="generator")(delayed(function)(i) for i in items)
         return track(jobs, doing, len(items))
 
+    def _classifies(self, kind: str | None, model: Any, labels: Array) -> bool:
+        if kind is not None:
+            return checks.choice("task", kind, get_args(TaskKind.__value__)) == "classification"
+        if self.learner.is_estimator:
+            return bool(is_classifier(self.learner.given))
+        is_few = len(np.unique(labels)) <= _MOST_CLASSES
+        repeats = is_few and np.isin(model.predict(self.X_test), labels).all()
+        return labels.dtype.kind not in "iuf" or bool(repeats)
 
-def length(X: Any) -> int:
-    """The number of rows."""
-    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+    def _read_few(self, labelled: Any) -> Scored:
+        if not (isinstance(labelled, tuple | list) and len(labelled) == 2):
+            raise InputError("labelled must be a pair: some target rows' inputs, and their labels.")
+        X = with_columns(labelled[0], column_names(self.X), "labelled")
+        labels = read_labels(labelled[1], X, "The labels in labelled")
+        checks.count("The number of labelled rows", len(labels), least=FEWEST_ROWS)
+        if self.classes is not None and (new := set(labels.tolist()) - set(self.classes.tolist())):
+            raise InputError(
+                f"labelled has the class {listing(sorted(map(repr, new)))}, which y lacks. No "
+                "weights can teach a learner that."
+            )
+        return Scored(X, self.coded(labels))
+
+    def _predict(self, model: Any, y: Array, at: Any) -> Array:
+        """The predictions of a model that was fitted to the labels y."""
+        predicted = self.coded(model.predict(at), length(at))
+        if self.scorer is None or self.classes is None:
+            return predicted
+        self._methods = [m for m in ("predict_proba", "decision_function") if hasattr(model, m)]
+        said, known = {}, np.unique(y)
+        if "predict_proba" in self._methods:
+            said["predict_proba"] = model.predict_proba(at) @ np.eye(len(self.classes))[known]
+        if "decision_function" in self._methods and len(known) == len(self.classes):
+            said["decision_function"] = model.decision_function(at)
+        return self._records(predicted, said)
+
+    def _records(self, predicted: Array, said: dict[str, Floats]) -> Array:
+        """What a model could not say, since it never saw some class, follows its prediction."""
+        if self.scorer is None or self.classes is None:
+            return predicted
+        sure = np.eye(len(self.classes))[predicted]
+        signs = 2 * (sure[:, 1] if len(self.classes) == 2 else sure) - 1
+        every = {"predict_proba": sure, "decision_function": signs} | said
+        fields = {"predict": predicted} | {name: every[name] for name in self._methods}
+        kinds = [(name, float if name in every else int, v.shape[1:]) for name, v in fields.items()]
+        return np.asarray(np.rec.fromarrays(list(fields.values()), kinds))
 
 
-def take(X: Any, rows: Integers) -> Any:
-    """Some rows, in the user's own type."""
-    return _safe_indexing(X.tocsr() if hasattr(X, "tocsr") else X, rows)
+def folds_of(
+    n: int, count: int, rng: np.random.Generator, classes: Integers | None
+) -> list[tuple[Integers, Integers]]:
+    """For each fold, the rows to fit on and to hold out. Any classes are spread evenly."""
+    order = rng.permutation(n)
+    if classes is not None:
+        order = order[np.argsort(classes[order], kind="stable")]
+    held = [np.sort(order[k::count]) for k in range(min(count, n))]
+    return [(np.setdiff1d(np.arange(n), rows, assume_unique=True), rows) for rows in held]
 
 
-def _seed(value: Any, seed: int) -> None:
-    """Set each random_state that is None: in a learner's parts, its grid and its splitter."""
-    if isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            _seed(item, seed)
-    elif hasattr(value, "get_params") and not isinstance(value, type):
-        options = value.get_params(deep=False)
-        if options.get("random_state", seed) is None:
-            value.set_params(random_state=seed)
-        _seed(options, seed)
-    elif hasattr(value, "split") and getattr(value, "random_state", seed) is None:
-        value.random_state = seed
-
-
-def _labels(y: Any, rows: int) -> Array:
+def read_labels(y: Any, X: Any, name: str = "y") -> Array:
+    """One label for each row of X, with none missing."""
     import pandas as pd
 
+    check_row_order(y, X, name, "X")
     labels = np.ma.filled(y.astype(object), np.nan) if np.ma.is_masked(y) else np.asarray(y)
-    if labels.shape not in ((rows,), (rows, 1)):
+    if labels.shape not in ((length(X),), (length(X), 1)):
         raise InputError(
-            f"y must be one label for each of {rows:,} rows, not the shape {labels.shape}."
+            f"{name} must be one label for each of {length(X):,} rows, "
+            f"not the shape {labels.shape}."
         )
     if (missing := pd.isna(labels.ravel())).any():
         raise InputError(
-            f"y is missing in row {missing.argmax()} (counting from 0). Drop such rows."
+            f"{name} is missing in row {missing.argmax()} (counting from 0). Drop such rows."
         )
     return labels.ravel()
+
+
+def _name(scoring: Scoring) -> str | None:
+    return scoring if isinstance(scoring, str | None) else "the score"

@@ -13,6 +13,7 @@ from ..display.rows import Gains
 from ..display.showing import Charts, Shown
 
 ASSUMPTION = "This assumes that y depends on X in the same way in the training and the test data."
+_SIGNIFICANT = 0.01
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,16 +22,19 @@ class Verdict(Shown):
 
     Attributes:
         helps: The decision.
-        gain: The estimated drop in test error: squared error, or the share misclassified.
+        gain: The estimated drop in test error: squared error, or the share misclassified; or with
+            `scoring`, the rise in that score.
         standard_error: The uncertainty of that estimate, if the assumption holds.
-        error: The estimated test error without weights.
+        error: The estimated test error without weights; with `scoring`, minus the score.
         method: The method that was asked for.
         trust: Under "auto", the surrogate's share in the estimate; cross-validation has the rest.
         votes: For artificial targets, how many favoured weighting.
         targets: How many of them voted.
         match_benefit: For artificial targets, what the paper's split of the gain owes to matching.
         sample_loss: What it loses to the smaller effective sample.
-        assumption: What the estimate takes for granted.
+        scoring: The scorer's name, if one was given.
+        p_value: With `labelled`, the chance of labels so unlike the training data's if y depended
+            on X in the same way.
     """
 
     helps: bool
@@ -43,7 +47,29 @@ class Verdict(Shown):
     targets: int | None = None
     match_benefit: float | None = None
     sample_loss: float | None = None
-    assumption: str = ASSUMPTION
+    scoring: str | None = None
+    p_value: float | None = None
+
+    @property
+    def assumption_holds(self) -> bool | None:
+        """False if labelled rows show that y depends on X in another way. None without any."""
+        return None if self.p_value is None else self.p_value > _SIGNIFICANT
+
+    @property
+    def assumption(self) -> str:
+        """What the estimate takes for granted, or what the labelled rows say of that."""
+        if self.p_value is None:
+            return ASSUMPTION
+        if self.assumption_holds:
+            return (
+                "The labelled rows do not contradict the assumption that y depends on X in the "
+                f"same way in both sets (p = {self.p_value:.2g}), and have corrected the estimate."
+            )
+        return (
+            "The labelled rows show that y depends on X differently in the test data "
+            f"(p = {self.p_value:.2g}). The estimate allows for that, but weights cannot mend it: "
+            "train on labelled test rows too."
+        )
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -72,20 +98,26 @@ class Verdict(Shown):
     def _gain_chart(self) -> Gains:
         return Gains(
             title=self.headline,
-            note=f"Without weights the error is about {self.error:.3g}.",
+            note="Without weights {} is about {:.3g}.".format(*self._measure),
             labels=[short(self.method)],
             gains=np.array([self.gain]),
             margins=np.array([2 * self.standard_error]),
         )
 
+    @property
+    def _measure(self) -> tuple[str, float]:
+        """What is measured, and its value without weights."""
+        return (self.scoring, -self.error) if self.scoring else ("the test error", self.error)
+
     def __bool__(self) -> bool:
         return self.helps
 
     def __repr__(self) -> str:
-        change = "lower" if self.gain > 0 else "raise"
+        name, before = self._measure
+        change = "lower" if (self.gain > 0) == (self.scoring is None) else "raise"
         words = [
-            f"By {self.method}, the weights would {change} the test error by {abs(self.gain):.3g} "
-            f"± {2 * self.standard_error:.2g}, from about {self.error:.3g}."
+            f"By {self.method}, the weights would {change} {name} by {abs(self.gain):.3g} "
+            f"± {2 * self.standard_error:.2g}, from about {before:.3g}."
         ]
         if self.trust is not None:
             share = f"{self.trust:.0%}"

@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -262,7 +262,7 @@ class Link:
         return (self.lower, self.upper) != self.distance.domain
 
 
-DistanceLike: TypeAlias = "str | Distance | Callable[[cp.Expression], cp.Expression] | None"
+type DistanceLike = str | Distance | Callable[[cp.Expression], cp.Expression] | None
 DISTANCES: dict[str, Distance] = {"quadratic": Quadratic(), "entropy": Entropy(), "logit": Logit()}
 
 

@@ -41,7 +41,7 @@ class Normalisation:
                 free if end is None else end if isinstance(end, str) or np.ndim(end) else float(end)
                 for end, free in ((lower, -math.inf), (upper, math.inf))
             ]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"bounds must be (lower, upper) or None, not {bounds!r}.") from None
         by_row = [None if isinstance(end, float) else end for end in ends]
         lower, upper = ends if all(end is None for end in by_row) else _widest(train, ends)
@@ -101,7 +101,7 @@ def _widest(train: Table, ends: list[Any]) -> tuple[float, float]:
     def of(part: Table) -> Floats:
         lower, upper = (one if isinstance(one, float) else _row_bound(part, one) for one in ends)
         if np.any(crossed := np.greater(lower, upper)):
-            rows = np.flatnonzero(part.spread(1.0 * crossed))
+            rows = np.flatnonzero(part.spread(np.asarray(crossed, float)))
             raise InputError(f"The lower bound is above the upper in rows {listing(rows)}.")
         return np.array([-np.min(lower), np.max(upper)])
 

@@ -7,7 +7,7 @@ import copy
 import dataclasses
 import math
 from collections.abc import Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -56,10 +56,10 @@ if TYPE_CHECKING:
     from ..core.convex.declarations import Declarations
     from .constraints.in_groups import Restriction
 
-Target: TypeAlias = "TableLike | Mapping[Any, object]"
-On: TypeAlias = Iterable[Term | Hashable] | Term | Hashable | None
-Columns: TypeAlias = Iterable[Hashable] | Hashable | None
-Bounds: TypeAlias = "tuple[float | ColumnLike | None, float | ColumnLike | None] | None"
+type Target = TableLike | Mapping[Any, object]
+type On = Iterable[Term | Hashable] | Term | Hashable | None
+type Columns = Iterable[Hashable] | Hashable | None
+type Bounds = tuple[float | ColumnLike | None, float | ColumnLike | None] | None
 
 DATA_OPTIONS = (
     "train",

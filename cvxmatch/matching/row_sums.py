@@ -124,7 +124,8 @@ class RowCheck:
             sums.distance += block.total(self.distance.value(ratios[some]), some)
             errors = implied - ratios[some]
             if not errors @ errors <= 1e-18:
-                strays = np.nan_to_num(abs(errors) / np.maximum(abs(ratios[some]), 1), nan=math.inf)
+                sizes = abs(ratios[some]).clip(1)
+                strays = np.nan_to_num(abs(errors) / sizes, nan=math.inf)
                 masses = block.unit * (1 if block.base is None else block.base[some])
                 strays[masses * strays**2 <= self.resolution] = 0
                 if strays.max() > sums.stray[0]:

@@ -66,7 +66,7 @@ class Sensitivity:
     def respond(self, change: Floats) -> Floats:
         """R δ."""
         if self.root is not None:
-            return self.root @ (change @ self.root)
+            return np.asarray(self.root @ (change @ self.root))
 
         from scipy.sparse.linalg import LinearOperator, cg
 
@@ -75,7 +75,7 @@ class Sensitivity:
 
         def times(x: Floats) -> Floats:
             product = rows.sums(self.slopes * rows.scores(scale * x))
-            return scale * (product + self.program.softness * scale * x) + _FLAT * x
+            return np.asarray(scale * (product + self.program.softness * scale * x) + _FLAT * x)
 
         found = cg(LinearOperator((size, size), times), scale * change[:size], rtol=1e-10)[0]
         return np.concatenate([scale * found, np.zeros(len(change) - size)])
@@ -102,7 +102,9 @@ class Sensitivity:
         from .constraints.holding import stiffness
 
         # Once what is held has answered, a change δ leaves B δ in the declared statistics.
-        declared = np.unique(np.concatenate([np.r_[span] for span in spans]))
+        declared = np.array(
+            sorted({k for span in spans if span for k in range(span.start, span.stop)})
+        )
         B = np.eye(len(gram))[declared] - gram[declared] @ root @ root.T
         response = B @ gram[:, declared]
         whitener = _inverse_root((response + response.T) / 2, gram.diagonal()[declared])

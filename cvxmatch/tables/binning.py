@@ -97,7 +97,7 @@ def ranges(columns: Blocks[Column]) -> list[float]:
 
     def of(column: Column) -> list[Any]:
         ends = [end.reduce(column.numbers) for end in (np.fmin, np.fmax)]
-        if np.isfinite(ends).all():
+        if np.isfinite(np.array(ends)).all():
             return [*ends, *ends]
         finite = _finite(column)
         return [*ends, finite.min(initial=np.inf), finite.max(initial=-np.inf)]

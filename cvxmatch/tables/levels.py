@@ -9,14 +9,14 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from ..core.arrays import Integers
 from ..core.errors import InputError
 
-Level: TypeAlias = Any  # None is the level of missing values.
+type Level = Any  # None is the level of missing values.
 _MANY = 1000
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import uuid
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
@@ -98,7 +99,7 @@ class PartitionedTable(Table):
         self, function: Callable[[Table], Floats], names: Sequence[Hashable] | None
     ) -> Any:
         """A lazy Dask series, partitioned like the table."""
-        values = partial(_series, self._open, function)
+        values = _Series(self._open, function)
         return self._select(names).map_partitions(values, meta=("weight", float))
 
     def beside(
@@ -114,7 +115,7 @@ class PartitionedTable(Table):
         # Optimised apart, the two would merge different partitions, or be shuffled differently.
         sides = (one.to_delayed(optimize_graph=False) for one in (self._select(names), weights))
         pair = dask.delayed(partial(_pair, self._open), pure=False)
-        return DaskBlocks(list(map(pair, *sides)))
+        return DaskBlocks(list(map(pair, *sides, strict=True)))
 
     def refusal(self, what: str) -> InputError:
         """The error for something that needs every row in one place."""
@@ -170,10 +171,22 @@ def _pair(
     return opened(frame), checks.vector("The weights", weights, len(frame))
 
 
-def _series(
-    opened: Callable[[Any], Table | None], function: Callable[[Table], Floats], frame: Any
-) -> Any:
-    import pandas as pd
+class _Series:
+    """From a partition to a function's value for each of its rows."""
 
-    part = opened(frame)
-    return pd.Series(0.0 if part is None else function(part), frame.index, float, "weight")
+    def __init__(
+        self, opened: Callable[[Any], Table | None], function: Callable[[Table], Floats]
+    ) -> None:
+        self._opened, self._function, self._token = opened, function, uuid.uuid4().hex
+
+    def __call__(self, frame: Any) -> Any:
+        import pandas as pd
+
+        part = self._opened(frame)
+        return pd.Series(
+            0.0 if part is None else self._function(part), frame.index, float, "weight"
+        )
+
+    def __dask_tokenize__(self) -> str:
+        # Dask would hash the function's pickle, which is not stable for a term from a notebook.
+        return self._token

@@ -107,7 +107,9 @@ def _equations(agreements: Sequence[_Agreement], places: dict[int, slice]) -> tu
     rows, columns, signs = zip(*entries, strict=True)
     size = max(span.stop for span in places.values())
     agree = sp.csr_array((signs, (rows, columns)), shape=(len(agreements), size))
-    sums = sp.block_diag([np.ones((1, span.stop - span.start)) for span in places.values()])
+    sums = sp.block_diag(
+        [sp.coo_array(np.ones((1, span.stop - span.start))) for span in places.values()]
+    )
     return agree, sums
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
@@ -21,9 +21,9 @@ from .snapshots import is_sparse
 if TYPE_CHECKING:
     from narwhals.typing import IntoFrame
 
-TableLike: TypeAlias = "IntoFrame | ArrayLike"
+type TableLike = IntoFrame | ArrayLike
 # A column's name, or a value for each row.
-ColumnLike: TypeAlias = str | int | ArrayLike
+type ColumnLike = str | int | ArrayLike
 
 
 class Table:

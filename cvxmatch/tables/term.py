@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Literal, Self, TypeAlias, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from .levels import Coded, Level
 from .table import Table
 from .wide import WideValues
 
-Missing: TypeAlias = Literal["auto", "ignore", "level"]
+type Missing = Literal["auto", "ignore", "level"]
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class Term:
             if self.strength not in (None, math.inf):
                 raise InputError("A term is soft (strength) or banded (within), not both.")
         if self.missing is not None:
-            checks.choice("missing", self.missing, get_args(Missing))
+            checks.choice("missing", self.missing, get_args(Missing.__value__))
         if self.per is not None:
             object.__setattr__(self, "per", column_list(self.per, "per"))
 

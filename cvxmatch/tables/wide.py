@@ -110,7 +110,9 @@ class WideValues:
             return np.asarray((stored + zeros * centre**2) / np.square(self.scale))
         step = 1 if self.mixing is None else self.shape[1] // _SAMPLE + 1
         sample, weights = self.take(slice(None, None, step)), weights[::step]
-        return np.asarray(step * sum(weights[some] @ (z * z) for some, z in sample.stretches()))
+        return np.asarray(
+            step * sum(weights[some] @ (z * z) for some, z in sample.stretches()), float
+        )
 
     def gram(self, weights: Floats | None) -> Floats:
         """Z diag(w) Zᵀ."""

@@ -7,7 +7,7 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from ..display import text
 from .families import instances
 from .instance import Instance
 
-Solver: TypeAlias = Callable[[Any], object]
+type Solver = Callable[[Any], object]
 _SHRUNK = 3  # How many of the smallest failures are shrunk.
 
 

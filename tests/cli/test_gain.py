@@ -42,7 +42,7 @@ def test_the_estimate_is_near_the_true_gain(run, weather):
 def test_it_tunes_by_default_and_repeats_itself(run):
     line = f"{GAIN} --label HUMID --features temp,dewp"
     screen = run(line).stdout
-    assert "22 candidates" in screen
+    assert "26 candidates" in screen
     assert "\nWeight.\n" in screen
     assert screen == run(line).stdout
     assert max(map(len, screen.splitlines())) <= 80

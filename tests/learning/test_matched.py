@@ -69,7 +69,7 @@ class _ToItsUpperHalf:
             rows = np.asarray(X).real.astype(float)
             upper = rows[:, 0] >= np.sort(rows[:, 0])[len(rows) // 2]
             target = X[upper] if hasattr(X, "columns") else rows[upper]
-        except (ValueError, TypeError, IndexError, NotImplementedError):
+        except ValueError, TypeError, IndexError, NotImplementedError:
             target = X
         return super().fit(X, y, match_to=target)
 

@@ -13,18 +13,19 @@ X, y, X_test, y_test, _ = bend()
 def test_the_choice_is_nearly_the_best_by_the_test_labels():
     best = cm.tune(least_squares, X, y, X_test, random_state=0)
     rows = best.table[1:]
-    each = [
-        cm.match(X, X_test, strength=r.strength, bins=r.bins)
-        if r.kind == "margins"
-        else cm.match(X, X_test, [cm.Kernel(rank=128)], strength=r.strength)
-        for r in rows.itertuples()
-    ]
-    gains = [true_gain(least_squares, X, y, X_test, y_test, match.weights) for match in each]
+    weights = {
+        "margins": lambda r: cm.match(X, X_test, strength=r.strength, bins=r.bins).weights,
+        "kernel": lambda r: cm.match(X, X_test, [cm.Kernel(rank=128)], strength=r.strength).weights,
+        "classifier": lambda r: cm.classifier_weights(X, X_test, strength=r.strength),
+    }
+    assert set(rows["kind"]) == set(weights)
+    each = [weights[row.kind](row) for row in rows.itertuples()]
+    gains = [true_gain(least_squares, X, y, X_test, y_test, one) for one in each]
     np.testing.assert_allclose(rows["gain"], gains, rtol=0.1)
-    np.testing.assert_allclose(rows["ess"], [match.ess for match in each], rtol=1e-5)
+    np.testing.assert_allclose(rows["ess"], [w.sum() ** 2 / (w @ w) for w in each], rtol=1e-5)
     [chosen] = np.flatnonzero(rows["chosen"])
     assert gains[chosen] > 0.98 * max(gains)
-    np.testing.assert_allclose(best.weights, each[chosen].weights, atol=1e-5)
+    np.testing.assert_allclose(best.weights, each[chosen], atol=1e-5)
 
 
 def test_strength_and_bins_are_given_only_where_they_give_the_weights_again():
@@ -58,7 +59,7 @@ def test_a_problem_may_match_what_the_learner_does_not_see():
     problem = cm.Matching(train, test, ["side"], distance="entropy")
     inputs = sp.csr_array(X), y, sp.csr_array(X_test)
     best = cm.tune(LinearRegression(), *inputs, problem=problem, random_state=0)
-    assert len(best.table) == 7  # Levels have no bins to vary.
+    assert len(best.table) == 8  # Levels have no bins to vary.
     expected = problem.replace(strength=best.strength).solve().weights
     np.testing.assert_allclose(best.weights, expected, atol=1e-5)
 

@@ -1,7 +1,10 @@
 """`cvxmatch dual`: where to collect training data, given a file of test inputs."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
+
+import typer
 
 import cvxmatch as cm
 
@@ -10,13 +13,15 @@ from ...display.progress import working
 from .. import options
 from ..console import say
 from ..options import option
-from ..results import solved, write_report
+from ..results import fields, solved, write_report
 from ..running import Result
 
 EXAMPLES = """\
 cvxmatch dual test.csv --on temp --n 8 -o cells.csv
 
 cvxmatch dual test.csv --on temp,dewp --n 40 --features fourier:5 --bins 6 --cap 0.1
+
+cvxmatch dual pool.csv --on temp,dewp,wind_speed --n 50 --select -o to_label.csv
 """
 
 
@@ -26,11 +31,28 @@ def dual(
     test: Annotated[Path, options.file("TEST", "The test inputs, as a table.")],
     on: Annotated[list[str], option("A,B", "The input columns, which hold numbers.")],
     n: Annotated[int, option("N", "How many training points will be drawn.", "--n")],
-    output: Annotated[Path | None, options.output("the cells' shares")] = None,
+    output: Annotated[
+        Path | None, options.output("the cells' shares, or the selected rows")
+    ] = None,
     report: options.Report = None,
     features: Annotated[
-        str, option("KIND:K", "polynomial:DEGREE or fourier:COUNT, of inputs scaled to [-1, 1].")
-    ] = "polynomial:3",
+        str | None,
+        option(
+            "KIND:K",
+            "polynomial:DEGREE or fourier:COUNT, of inputs scaled to [-1, 1]. "
+            "Default: polynomial:3, or polynomial:1 with --select.",
+        ),
+    ] = None,
+    select: Annotated[
+        bool, typer.Option("--select", help="Choose N distinct rows of TEST to label.")
+    ] = False,
+    seed: Annotated[int, option("N", "The same seed selects the same rows.", min=0)] = 0,
+    misfit: Annotated[
+        float | None,
+        option(
+            "SHARE", "How much of the noise is really misfit. Default: 0, or 0.7 with --select."
+        ),
+    ] = None,
     bins: Annotated[int, option("N", "Equal bins over each column's range.")] = 10,
     noise: Annotated[float, option("V", "The variance of the labels' noise.")] = 1.0,
     prior: Annotated[float, option("V", "The variance of each true coefficient.")] = 10.0,
@@ -48,20 +70,32 @@ def dual(
 
     Exit status: 0 done; 1 infeasible or not converged; 2 bad input.
     """
-    from ...files.writing import write_frame
+    import numpy as np
+
+    from ...files.writing import check_format, write_frame
     from ..inputs import check_outputs, file_options, read_inputs
 
     check_outputs([test], output, report)
-    basis = _basis(features)
+    basis = _basis(features or ("polynomial:1" if select else "polynomial:3"))
     for name, share in ("--cap", cap), ("--floor", floor):
         if share is not None and not 0 <= share <= 1:
             raise InputError(f"{name} takes a share from 0 to 1, not {share}.")
+    if select and any(
+        one is not None for one in (report, cap, floor, solver, max_iter, time_limit)
+    ):
+        raise InputError("--select takes no --report, --cap, --floor or option for solving.")
     [form] = file_options(reading, [test])
-    _, inputs = read_inputs(test, form, on, reading.decimal)
+    table, inputs = read_inputs(test, form, on, reading.decimal)
 
     # A file's units are arbitrary, while the features' period and the prior need a scale.
     low, high = inputs.min().to_numpy(), inputs.max().to_numpy()
-    model: dict[str, Any] = {"noise": noise, "prior": prior, "learner": learner}
+    model: dict[str, Any] = {"noise": noise, "prior": prior, "learner": learner, "misfit": misfit}
+    if select:
+        if output:
+            check_format(table, "chosen", output)
+        scaled = 2 * (inputs.to_numpy(float) - low) / np.where(high > low, high - low, 1) - 1
+        pool = cm.DualDistribution.linear(basis(scaled), np.ones(len(scaled)), n, **model)
+        return _selected(pool.select(seed), table, output)
     problem = cm.DualDistribution.from_samples(
         inputs, lambda x: basis(2 * (x - low) / (high - low) - 1), n, bins, **model
     )
@@ -83,6 +117,18 @@ def dual(
         "is_global": solution.certificate.is_global,
         "cells": solution.table(),
     }
+
+
+def _selected(selection: Any, table: Any, output: Path | None) -> Result:
+    """Show the rows to label, and write them."""
+    from ...files.writing import write_rows
+
+    say(repr(selection))
+    if output:
+        write_rows(replace(table, rows=table.rows.take(selection.rows), row_numbers=None), output)
+        say(f"\nWrote the chosen rows to {output}.")
+    found = {"selected": selection.rows.tolist(), "expected_error": selection.error}
+    return found | fields(selection, "random_error misfit")
 
 
 def _basis(text: str) -> Any:

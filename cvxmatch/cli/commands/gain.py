@@ -54,8 +54,8 @@ def gain(
     from ...files.frames import read_columns
     from ...files.reading import read_table
     from ...files.writing import write_table
+    from ...learning import candidates, tuning
     from ...learning import encoding as inputs
-    from ...learning import tuning
     from ..inputs import check_new_column, check_outputs, file_options
 
     check_outputs([train, test], output, report)
@@ -75,14 +75,14 @@ def gain(
     ours, theirs = tables[0].frame(read[0]), tables[1].frame(read[1])
     y, classifies = _answers(reader, cells)
     x, x_test = inputs.encode(ours[seen], theirs[seen])
-    matched = matched or tuning.matchable(ours[seen])
+    matched = matched or candidates.matchable(ours[seen])
     if not matched:
         raise InputError("No feature holds numbers or categories. Say what to match with --on.")
     if left := [name for name in seen if not on and name not in matched]:
         note(f"Not matched, since their values rarely repeat: {', '.join(left)}.")
 
     usual_bins = tuning.BINS if strength is None else [10]
-    problem = tuning.matching_test_rows(ours, theirs, matched)
+    problem, _ = candidates.matching_test_rows(ours, theirs, matched)
     if strength is not None:
         checks.amount("--strength", strength, infinite=True)
     best = cm.tune(
@@ -100,7 +100,7 @@ def gain(
     error = "share misclassified" if classifies else "mean squared error"
     say(f"{cells.title} ~ {' + '.join(seen)} ({model}; {error})", "bold")
     say(f"Matching {len(ours):,} rows to {len(theirs):,} on {', '.join(matched)}.\n")
-    say(str(best))
+    say(f"{best.headline}\n{best.verdict!r}")
     if output:
         write_table(tables[0], weight_column, best.weights, output)
         say(f"\nWrote {output}, with the weights in column {weight_column!r}.")

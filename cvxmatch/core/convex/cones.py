@@ -65,14 +65,18 @@ class Cone:
         if self.kind == "nonneg":
             return np.maximum(y, 0)
         if self.kind == "soc":
-            return np.vstack([np.maximum(y[0], np.linalg.norm(y[1:], axis=0)), y[1:]])
+            norms = np.linalg.norm(y[1:], axis=0)
+            heights = np.maximum(y[0], norms)
+            return np.vstack([heights, y[1:]])
         if self.kind == "psd":
             values, vectors = np.linalg.eigh(y * self._unpacking)
             return np.asarray((vectors * values.clip(0)) @ vectors.T / self._unpacking)
         if self.kind == "exp":
             # K* holds (u, v, w) with u ≤ 0, w ≥ 0 and v ≥ u − u log(−u / w).
             u, w = np.minimum(y[0], -1e-300), np.maximum(y[2], 1e-300)
-            return np.array([u, np.maximum(y[1], u - u * (np.log(-u) - np.log(w))), w])
+            least = u - u * (np.log(-u) - np.log(w))
+            v = np.maximum(y[1], least)
+            return np.array([u, v, w])
         if self.alpha is not None:
             u, v = np.maximum(y[:2], 0)
             most = (u / self.alpha) ** self.alpha * (v / (1 - self.alpha)) ** (1 - self.alpha)

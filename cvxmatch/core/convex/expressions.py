@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -12,7 +12,7 @@ import scipy.sparse as sp
 from ..errors import InputError
 
 # A value for each variable or parameter.
-Values: TypeAlias = Mapping[Any, Any]
+type Values = Mapping[Any, Any]
 
 
 def nodes(expression: Any) -> Iterator[Any]:

@@ -270,4 +270,5 @@ def _cap_of(part: Any, whole: Any, cap: float) -> float:
 
 
 def _positive(sizes: Any) -> Floats:
-    return np.where(sizes > 0, sizes, np.max(sizes) or 1.0)
+    filled: Floats = np.where(sizes > 0, sizes, np.max(sizes) or 1.0)
+    return filled

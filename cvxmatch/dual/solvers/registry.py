@@ -40,7 +40,7 @@ def _gp_obstacle(program: Program) -> str | None:
 
 def _large_sample_obstacle(program: Program) -> str | None:
     if not isinstance(program.error.model, Linear):
-        return "a learner other than linear regression, as 'stochastic' can"
+        return "a misfit, or a learner other than linear regression, as 'stochastic' can"
     if not program.region.is_whole and program.region.size > MOST_CONSTRAINED_POINTS:
         return f"constraints on more than {MOST_CONSTRAINED_POINTS:,} points"
     return None

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import chain, cycle, islice
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from ..objectives import Expansion, Polynomial
 from ..program import DualResult, Program
 
 # A quick, accurate local method: from an allowed start to a KKT point.
-Descent: TypeAlias = Callable[[Polynomial, Simplex, Floats, Control], Expansion]
+type Descent = Callable[[Polynomial, Simplex, Floats, Control], Expansion]
 
 RESTARTS = 24
 _SLOW_RESTARTS = 4

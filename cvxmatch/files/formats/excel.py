@@ -57,7 +57,9 @@ class Sheet:
                 at + 1, schema_sample_rows=None, dtypes=dict.fromkeys(blank, "string")
             )
             texts, numbers = (self._load(at + 1, dtypes=kind) for kind in ("string", "float"))
-            columns = list(map(_as_shown, typed.columns, texts.columns, numbers.columns))
+            columns = list(
+                map(_as_shown, typed.columns, texts.columns, numbers.columns, strict=True)
+            )
         self._tell_of_errors()
         return data_rows(self.name, pa.Table.from_arrays(columns, list(top[at])), self._options)
 
@@ -71,7 +73,9 @@ class Sheet:
     def _texts(self, most: int | None) -> Lines:
         texts = lines_of(self._load(n_rows=most, dtypes="string").columns)
         numbers = lines_of(self._load(n_rows=most, dtypes="float").columns)
-        return [list(map(_every_digit, *pair)) for pair in zip(texts, numbers, strict=True)]
+        return [
+            list(map(_every_digit, *pair, strict=True)) for pair in zip(texts, numbers, strict=True)
+        ]
 
     def _load(self, skip: int = 0, **options: Any) -> Rows:
         try:

@@ -164,11 +164,13 @@ class DenseBlock(Block):
         return matrix
 
     def scores(self, multipliers: Floats) -> Floats:
-        return multipliers @ self._matrix
+        return np.asarray(multipliers @ self._matrix)
 
     def sums(self, x: Floats | None = None) -> Floats:
         weights = self.weighted(x)
-        return self.unit * (self._matrix @ (np.ones(self.n) if weights is None else weights))
+        return np.asarray(
+            self.unit * (self._matrix @ (np.ones(self.n) if weights is None else weights))
+        )
 
     def gram(self, x: Floats | None = None) -> Floats:
         weights, gram = self.weighted(x), np.zeros((self.size, self.size))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from ...tables.term import columns_of
 from ...tables.wide import WideValues
 from .blocks import Block, block
 from .wide import WideBlock
-
-_R = TypeVar("_R")
 
 
 class Weighted(NamedTuple):
@@ -162,7 +160,7 @@ class Design:
         weights = rule(self.table, self.rows)
         return weights, self.beside(weights)
 
-    def with_tables(self, function: Callable[[Table, Block], _R]) -> Blocks[_R]:
+    def with_tables[R](self, function: Callable[[Table, Block], R]) -> Blocks[R]:
         """What a function makes of each table in memory and its rows, one by one."""
         return Blocks(function(self.table, self.rows))
 
@@ -193,7 +191,7 @@ class PartitionedDesign(Design):
         weighted = self._parts.map(partial(_weighed, self._encode, rule))
         return self.table.each_row(rule, self._columns), weighted
 
-    def with_tables(self, function: Callable[[Table, Block], _R]) -> Blocks[_R]:
+    def with_tables[R](self, function: Callable[[Table, Block], R]) -> Blocks[R]:
         return self._parts.map(partial(_with_rows, self._encode, function))
 
     def reading(self, columns: Sequence[str]) -> Design:
@@ -222,9 +220,9 @@ def _paired(encode: Callable[[Table], Block], pair: tuple[Table | None, Floats])
     return Weighted(encode(part), weights, part)
 
 
-def _with_rows(
-    encode: Callable[[Table], Block], function: Callable[[Table, Block], _R], part: Table
-) -> _R:
+def _with_rows[R](
+    encode: Callable[[Table], Block], function: Callable[[Table, Block], R], part: Table
+) -> R:
     return function(part, encode(part))
 
 

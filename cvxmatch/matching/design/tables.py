@@ -61,7 +61,7 @@ class TablePair:
         else:
             raise InputError("target_weights are for a target table; margins have no rows.")
         table = self.target if isinstance(self.target, Table) else None
-        self._missing = checks.choice("missing", missing, get_args(Missing))
+        self._missing = checks.choice("missing", missing, get_args(Missing.__value__))
         bins = checks.count("bins", bins, most=MOST_BINS)
         context = Context(self.train, table, bins, missing=missing, strength=strength)
         self.fitter = fitter or Fitter(context)
@@ -235,7 +235,7 @@ class TablePair:
                 terms[index] = terms[index].with_shares(tally, targets[index], self._policy(target))
                 parts[index] = terms[index].codes(data)
         terms = reconcile(terms, target) if isinstance(target, Margins) else terms
-        terms = list(map(self._counting_units, terms, targets))
+        terms = list(map(self._counting_units, terms, targets, strict=True))
         self._coded.update(zip(terms, parts, strict=True))
         is_as_coded = all(t.levels is data.levels for t, data in zip(terms, found, strict=True))
         if is_as_coded and self.units is None:

@@ -228,7 +228,7 @@ class GroupedSolution(MatchingSolution):
         worst: dict[str, tuple[Any, TermBalance]] = {}
         for term in (term for terms in self._terms for term in terms if term.is_matched):
             left, before = (abs(one - term.target).max() for one in (term.weighted, term.train))
-            if (key := (round(left, 6), before)) > worst.get(term.fitted.name, ((-1,),))[0]:
+            if (key := (round(left, 6), before)) > worst.get(term.fitted.name, ((-1.0, 0.0),))[0]:
                 worst[term.fitted.name] = key, term
         return [term.summary_row() for _, term in worst.values()]
 

@@ -135,7 +135,7 @@ def _of_levels(
         masses = np.bincount(codes, target.weights, len(listed))
     else:
         tally = target.shares(Levels(name), (), None)
-        listed, masses = tally.levels, tally.masses  # type: ignore[assignment]
+        listed, masses = tally.levels, tally.masses
     levels = ascending({*coded.occurring(), *pick(listed, np.flatnonzero(masses))} - {None})
 
     def shares(own: Sequence[Level], sums: Any) -> Floats:

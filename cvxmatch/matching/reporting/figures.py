@@ -113,7 +113,8 @@ def _targeted(terms: Sequence[TermBalance]) -> list[TermBalance]:
 
 def _worst_first(before: Any, after: Any) -> Integers:
     """By the difference that is left, and where that is too small to see, by the one that was."""
-    return np.lexsort((-np.abs(before), -np.abs(after).round(4)))
+    order: Integers = np.lexsort((-np.abs(before), -np.abs(after).round(4)))
+    return order
 
 
 def _worst_terms(terms: Sequence[TermBalance]) -> list[int]:

@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from scipy.special import expit
 
 # One float for all the rows, or an array with one for each.
-PerRow: TypeAlias = Any
+type PerRow = Any
 
 # At the edge of a domain, slopes are taken this far inside, where they are finite.
 _INSIDE = 1e-300

@@ -81,7 +81,7 @@ class RowBlock:
     def centred(self, offsets: Floats) -> RowBlock:
         """With offset · (r − 1) taken off each function. That sums to zero at the fixed total."""
         shifts = (RowFunction(float(offset), -float(offset)) for offset in offsets)
-        return replace(self, functions=list(map(operator.add, self.functions, shifts)))
+        return replace(self, functions=list(map(operator.add, self.functions, shifts, strict=True)))
 
     def subset(self, index: Integers) -> RowBlock:
         """A sample of the rows, with the mass of them all."""

@@ -178,4 +178,6 @@ def _blend(one: RowPass, some: slice, lower: PerRow, upper: PerRow) -> _Tangents
         tilts[side] = tilt.max()
         charges[side] = total(np.where(tilt > 0, tilt * room, 0)) if tilts[side] else 0
     height = total(blended(*heights) - scores * r)
-    return _Tangents(height, np.array(slopes), tilts, charges, np.min(lower), np.max(upper))
+    return _Tangents(
+        height, np.array(slopes), tilts, charges, float(np.min(lower)), float(np.max(upper))
+    )

@@ -7,7 +7,6 @@ import math
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,26 +21,23 @@ from .lifting import RowSum
 from .passes import along_shared, totals
 from .search import Probe, search
 
-_B = TypeVar("_B")
-_R = TypeVar("_R")
 
-
-class WithWeightless(Blocks[_B]):
+class WithWeightless[B](Blocks[B]):
     """Blocks, and one more here for the rows whose base weight is zero."""
 
-    def __init__(self, main: Blocks[_B], weightless: _B) -> None:
+    def __init__(self, main: Blocks[B], weightless: B) -> None:
         self.main, self.weightless = main, weightless
 
     @property
-    def only(self) -> _B | None:
+    def only(self) -> B | None:
         return self.main.only
 
-    def map(self, function: Callable[[_B], _R], keep: bool = False) -> Blocks[_R]:
+    def map[R](self, function: Callable[[B], R], keep: bool = False) -> Blocks[R]:
         return WithWeightless(self.main.map(function, keep), function(self.weightless))
 
-    def reduce(
-        self, function: Callable[[_B], _R], combine: Callable[[_R, _R], _R] = operator.add
-    ) -> _R:
+    def reduce[R](
+        self, function: Callable[[B], R], combine: Callable[[R, R], R] = operator.add
+    ) -> R:
         return combine(self.main.reduce(function, combine), function(self.weightless))
 
 

@@ -34,11 +34,15 @@ def best_ratios(
     points = [point for point in inside if np.isfinite(point).any()]
     points += [_beside(corner, side) for corner in f.corners(tau) for side in (-1, 1)]
     for point in points:
-        point = np.fmin(np.fmax(point, np.maximum(inside[0], -1e150)), np.minimum(inside[1], 1e150))
+        least, most = np.maximum(inside[0], -1e150), np.minimum(inside[1], 1e150)
+        point = np.fmax(point, least)
+        point = np.fmin(point, most)
         _narrow(low, high, point, scores - f.jet(point, tau, with_value=False).slope)
     high = np.maximum(low, high, out=high)
     is_free = high - low > 4 * _NEAR * np.minimum(abs(low), abs(high)).clip(max=_FAR) + 4e-300
-    r = np.minimum(np.maximum(start, np.maximum(low, inside[0])), np.minimum(high, inside[1]))
+    least, most = np.maximum(low, inside[0]), np.minimum(high, inside[1])
+    r = np.maximum(start, least)
+    r = np.minimum(r, most)
     if f.is_piecewise_quadratic:
         _, slope, curvature = f.jet(r, tau, with_value=False)
         response = 1 / np.maximum(curvature, 1e-200)
@@ -104,13 +108,15 @@ def _newton(
         shortfall, response = rows.scores - slope, 1 / np.maximum(curvature, 1e-200)
         step = shortfall * response
         # Near the edge of f's domain, even a small step may be far from the last.
-        room = np.minimum(np.minimum(r - rows.lower, rows.upper - r), abs(r) + 1)
+        room = np.minimum(r - rows.lower, rows.upper - r)
+        room = np.minimum(room, abs(r) + 1)
         is_level = abs(shortfall) <= 1e-4 * abs(rows.scores)
         is_settled = abs(step) <= np.where(is_level, _SETTLED, _NEAR) * room
         _narrow(low, high, r, shortfall)
         is_open = ~is_settled & (high - low > 4 * _NEAR * abs(r) + 4e-300)
         new = np.minimum(r * np.exp(step / r), 20 * r + 1) if in_logs else r + step
-        new = np.fmin(np.fmax(new, low, out=new), high, out=new)
+        np.fmax(new, low, out=new)
+        np.fmin(new, high, out=new)
         if not (left := np.count_nonzero(is_open)):
             return new, response * is_settled
         for corner in rows.f.nearest_corners(r, tau):  # A step stops just past a corner.

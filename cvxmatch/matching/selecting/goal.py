@@ -37,7 +37,9 @@ class Goal:
         hard = _HARD * max([s for s in strengths if 0 < s < np.inf], default=1)
         for span in design.spans:
             levels = np.count_nonzero(design.base_sums[span]) if program.is_share[span.start] else 1
-            importance[span] = np.where(program.hard[span], hard * levels, program.precision[span])
+            is_hard, precision = program.hard[span], program.precision[span]
+            of_term = np.where(is_hard, hard * levels, precision)
+            importance[span] = of_term
         importance /= max([min(s, hard) for s in strengths], default=1) or 1
         rows = design.rows.like(design.rows.parts, design.rows.n, None, 1 / k)
         is_strict = program.hard & program.is_share & (importance > 0)
@@ -69,8 +71,12 @@ class Goal:
             while left := int(self.k - counts.sum()):
                 added = np.where(counts < available[span], counts - wanted, np.inf)
                 best = np.argsort(added)[:left]
-                counts[best[added[best] <= added[best[0]] + 1]] += 1
-            bound += float(self.importance[span] @ np.square(counts - wanted)) / self.k**2
+                costs = added.take(best)
+                is_cheap = costs <= costs[0] + 1
+                cheapest = best[is_cheap]
+                counts[cheapest] += 1
+            squares = np.square(counts - wanted)
+            bound += float(self.importance[span] @ squares) / self.k**2
         return bound
 
     def _bound_by_duality(self, relaxed: Floats) -> float:

@@ -21,7 +21,7 @@ class Curvature:
 
     def times(self, vector: Floats) -> Floats:
         """H v."""
-        return self._matrix @ vector
+        return np.asarray(self._matrix @ vector)
 
     def solve(self, among: Flags, right: Floats, ridge: Floats) -> Floats:
         """Solve (H + diag(ridge)) x = right for the chosen entries; the others are zero."""
@@ -29,7 +29,9 @@ class Curvature:
         if among.all():
             return np.linalg.solve(matrix, right)
         solution = np.zeros(len(right))
-        solution[among] = np.linalg.solve(matrix[among][:, among], right[among])
+        system, pull = matrix[among][:, among], right[among]
+        found = np.linalg.solve(system, pull)
+        solution[among] = found
         return solution
 
     def learn(self, before: DualPoint, after: DualPoint) -> None:

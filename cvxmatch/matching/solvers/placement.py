@@ -26,7 +26,9 @@ class Placement(NamedTuple):
         factors: list[Floats] = [np.zeros(0)]
         offsets: list[Floats] = [np.zeros(0)]
         for variable, scale in program.form.own.items():
-            statistics.append(np.r_[program.places[variable]])
+            span = program.places[variable]
+            assert span is not None
+            statistics.append(np.arange(span.start, span.stop))
             factors.append(inverse(scale.unit) / program.divisor(variable))
             offsets.append(scale.centre * inverse(scale.unit))
         return cls(np.concatenate(statistics), np.concatenate(factors), np.concatenate(offsets))

@@ -99,7 +99,7 @@ class RowPoint:
         """ds/dθ. Rows that rest at a moving kink move together, which adds a term of rank one."""
         gram: Floats = self.passes.reduce(methodcaller("gram"))
         moves, responses = self._moves
-        return gram + moves.T @ responses
+        return np.asarray(gram + moves.T @ responses)
 
     @property
     def is_finite(self) -> bool:

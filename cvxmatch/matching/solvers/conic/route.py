@@ -81,7 +81,8 @@ def _by_quadratic_models(
             ratios = found.clip(
                 *(ratios + 0.98 * (end - ratios) for end in (low + 1e-9, high - 1e-9))
             )
-        step = 1e-5 * np.minimum(np.minimum(ratios - low, high - ratios), 1 + abs(ratios))
+        room = np.minimum(ratios - low, high - ratios)
+        step = 1e-5 * np.minimum(room, 1 + abs(ratios))
         slopes = (distance.value(ratios + step) - distance.value(ratios - step)) / (2 * step)
         parabola = ratios, slopes, 1 / distance.slope(ratios)
         result = next(solve_scaled(program, control, power, unit, parabola=parabola), None)

@@ -1,0 +1,180 @@
+"""How much better one model's predictions are than another's, on some rows.
+
+The default error is a mean over rows, and so is worked out exactly even where the truth is only a
+belief. A scikit-learn scorer need not be such a mean, as AUC is not. It is given labels that are
+drawn from the belief, and rows that are drawn by their weights.
+"""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from ..core.arrays import Array, Floats, Integers
+from ..core.errors import InputError, suggestion
+from .rows import take
+
+type Scoring = str | Callable[..., float] | None
+type Losses = Callable[[Array, Array], Floats]
+
+_DRAWN_ROWS = 8000
+_BOOTSTRAPS, _BOOTSTRAP_ROWS = 20, 1000
+
+
+class Scored(NamedTuple):
+    """Rows to score predictions on.
+
+    Attributes:
+        truth: Their labels; or a belief, which is their means or their class probabilities.
+        weights: How much each counts, if they differ.
+        noise: For means, a sample of what labels add to them.
+    """
+
+    X: Any
+    truth: Array
+    weights: Floats | None = None
+    noise: Floats | None = None
+
+    @property
+    def shares(self) -> Floats:
+        """The weights, with a sum of 1."""
+        weights = np.ones(len(self.truth)) if self.weights is None else self.weights
+        return np.asarray(weights / weights.sum())
+
+
+class Baseline(ABC):
+    """The unweighted model's predictions on some rows, to compare others with.
+
+    Attributes:
+        error: Their error.
+    """
+
+    error: float
+
+    @abstractmethod
+    def gain(self, predicted: Array) -> float:
+        """How much lower the error of other predictions is."""
+
+    @abstractmethod
+    def standard_error(self, predicted: Array) -> float:
+        """How much that would vary with other such rows, and other labels."""
+
+
+class MeanLoss(Baseline):
+    """Squared error, or the share misclassified."""
+
+    def __init__(self, plain: Array, rows: Scored, losses: Losses) -> None:
+        self._plain, self._truth, self._shares, self._losses = (
+            plain,
+            rows.truth,
+            rows.shares,
+            losses,
+        )
+        self._noise = 0.0 if rows.noise is None else float(np.square(rows.noise).mean())
+        self._before = losses(plain, rows.truth)
+        self.error = float(self._shares @ self._before) + self._noise
+
+    def gain(self, predicted: Array) -> float:
+        return float(self._shares @ (self._before - self._losses(predicted, self._truth)))
+
+    def standard_error(self, predicted: Array) -> float:
+        after, apart = self._losses(predicted, self._truth), self._losses(predicted, self._plain)
+        drops = self._before - after
+        if self._truth.ndim == 2:  # Where two classifiers differ, a row's drop is 1, 0 or −1.
+            of_labels = apart * (2 - self._before - after) - drops**2
+        else:
+            of_labels = np.asarray(4 * self._noise * apart)
+        squares = np.square(drops - self._shares @ drops) + of_labels.clip(0)
+        return math.sqrt(np.square(self._shares) @ squares)
+
+
+class Score(Baseline):
+    """Minus a scikit-learn scorer's score."""
+
+    def __init__(
+        self, plain: Array, rows: Scored, scorer: Any, y: Array, classes: Array | None, seed: int
+    ) -> None:
+        """`y` is the training labels, whose range any drawn labels keep to."""
+        self._plain, self._X, self._scorer, self._classes = plain, rows.X, scorer, classes
+        self._rng, shares = np.random.default_rng(seed), rows.shares
+        self._effective_size = 1 / float(shares @ shares)
+        count = len(shares) * math.ceil(_DRAWN_ROWS / len(shares))
+        self._rows = np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) / count)
+        truth = rows.truth[self._rows]
+        if truth.ndim == 2:
+            truth = (self._rng.random((count, 1)) > truth.cumsum(axis=1)[:, :-1]).sum(axis=1)
+        elif rows.noise is not None:
+            truth = (truth + self._rng.choice(rows.noise, count)).clip(y.min(), y.max())
+        self._labels = truth
+        self.error = self._error(plain, np.arange(count))
+        self._resamples: list[tuple[Integers, float]] = []
+
+    def gain(self, predicted: Array) -> float:
+        return self.error - self._error(predicted, np.arange(len(self._rows)))
+
+    def standard_error(self, predicted: Array) -> float:
+        if not self._resamples:
+            drawn = self._rng.integers(len(self._rows), size=(_BOOTSTRAPS, _BOOTSTRAP_ROWS))
+            self._resamples = [(some, self._error(self._plain, some)) for some in drawn]
+        gains = [before - self._error(predicted, some) for some, before in self._resamples]
+        return float(np.std(gains, ddof=1)) * math.sqrt(_BOOTSTRAP_ROWS / self._effective_size)
+
+    def _error(self, predicted: Array, some: Integers) -> float:
+        rows, labels = self._rows[some], self._labels[some]
+        if self._classes is not None:  # Scorers refuse labels among which a class is absent.
+            absent = np.setdiff1d(np.arange(len(self._classes)), labels)
+            rows, labels = np.r_[rows, rows[: len(absent)]], self._classes[np.r_[labels, absent]]
+        try:
+            model = _Predictions(predicted[rows], self._classes)
+            score = float(self._scorer(model, take(self._X, rows), labels))
+        except (AttributeError, TypeError, ValueError) as error:
+            raise InputError(f"The scorer cannot score this learner: {error}") from error
+        if not math.isfinite(score):
+            raise InputError(f"The scorer gives {score}, which cannot be compared.")
+        return -score
+
+
+class _Predictions(BaseEstimator):  # type: ignore[misc]
+    """What a model said of some rows, in the form of an estimator for a scorer to call."""
+
+    def __init__(self, said: Array, classes: Array | None) -> None:
+        self.said, self.classes = said, classes
+        if classes is None:
+            self.predict = lambda X: said
+            return
+        self.classes_, self.predict = classes, lambda X: classes[said["predict"]]
+        for method in set(said.dtype.names or ()) - {"predict"}:
+            setattr(self, method, _named(method, said[method]))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "regressor" if self.classes is None else "classifier"
+        return tags
+
+
+def _named(name: str, values: Array) -> Callable[[Any], Array]:
+    def method(X: Any) -> Array:
+        return values
+
+    method.__name__ = name  # scikit-learn tells probabilities from scores by this.
+    return method
+
+
+def scorer_of(scoring: Scoring) -> Any:
+    """The scorer that a user's option stands for, or None for the default error."""
+    if isinstance(scoring, str) and scoring not in get_scorer_names():
+        raise InputError(
+            f"There is no scorer {scoring!r}. {suggestion(scoring, get_scorer_names())}"
+        )
+    if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+        raise InputError(f"scoring must be one scorer, or its name; not {scoring!r:.60}.")
+    try:
+        return get_scorer(scoring)
+    except ValueError as error:  # It is a metric, and not a scorer.
+        raise InputError(str(error)) from error
