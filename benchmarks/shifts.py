@@ -2,9 +2,9 @@
 
 There are 28 public tables, listed in `benchmarks/gain_suites/natural.py`. The rules were tuned on
 half of them, and these figures are from the other half. Each table is split in two ways, by time,
-place or group; and each split is learnt from up to 1,000 and up to 4,000 rows, by a linear model and
-by gradient boosting. That makes 112 cases, of which those from one table are not independent. The
-truth is the error on up to 4,000 test rows.
+place or group; and each split is learnt from up to 1,000 and up to 4,000 rows, by a linear model
+and by gradient boosting. That makes 112 cases, of which those from one table are not independent.
+The truth is the error on up to 4,000 test rows.
 """
 
 import functools

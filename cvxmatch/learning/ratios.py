@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 from sklearn.base import BaseEstimator
 from sklearn.linear_model import LogisticRegression
 
@@ -149,6 +150,10 @@ def _cross_fitted(
             return np.asarray(fitted.predict_proba(table))
         if X_test is None:
             raise InputError("A density ratio needs a classifier that has predict_proba.")
+        # Any function of x can be matched, and scores say more of the class than predictions do.
+        if hasattr(fitted, "decision_function"):
+            scores = fitted.decision_function(table)
+            return np.asarray(softmax(np.c_[-scores, scores] if scores.ndim == 1 else scores, 1))
         return np.asarray(np.ravel(fitted.predict(table))[:, None] == classes, float)
 
     held_out, at_test = np.empty((len(y), len(classes))), np.zeros(len(classes))

@@ -7,6 +7,7 @@ drawn from the belief, and rows that are drawn by their weights.
 
 from __future__ import annotations
 
+import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -146,11 +147,13 @@ class _Predictions(BaseEstimator):  # type: ignore[misc]
     def __init__(self, said: Array, classes: Array | None) -> None:
         self.said, self.classes = said, classes
         if classes is None:
-            self.predict = lambda X: said
-            return
-        self.classes_, self.predict = classes, lambda X: classes[said["predict"]]
-        for method in set(said.dtype.names or ()) - {"predict"}:
-            setattr(self, method, _named(method, said[method]))
+            answers = {"predict": said}
+        else:
+            self.classes_ = classes
+            answers = {method: said[method] for method in said.dtype.names or ()}
+            answers["predict"] = classes[said["predict"]]
+        for method, values in answers.items():
+            setattr(self, method, _named(method, values))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -174,7 +177,6 @@ def scorer_of(scoring: Scoring) -> Any:
         )
     if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
         raise InputError(f"scoring must be one scorer, or its name; not {scoring!r:.60}.")
-    try:
-        return get_scorer(scoring)
-    except ValueError as error:  # It is a metric, and not a scorer.
-        raise InputError(str(error)) from error
+    if inspect.isfunction(scoring) and "y_true" in inspect.signature(scoring).parameters:
+        raise InputError(f"{scoring.__name__} is a metric. Wrap it in sklearn's make_scorer.")
+    return get_scorer(scoring)

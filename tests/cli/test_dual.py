@@ -1,7 +1,9 @@
+import json
 from pathlib import Path
 
 import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 import cvxmatch as cm
@@ -59,3 +61,12 @@ def test_a_failure_is_named_and_leaves_the_output_alone(run, save, options, stat
 def test_the_input_is_never_overwritten(run):
     run("dual test.csv --on temp --n 3 -o test.csv", 2)
     assert Path("test.csv").read_text() == ROWS
+
+
+def test_the_command_writes_the_chosen_rows(run):
+    pool = cm.datasets.weather()[["origin", "temp", "dewp"]][:500]
+    pool.to_csv("pool.csv", index=False)
+    printed = run("dual pool.csv --on temp,dewp --n 12 --select -o label.csv --json").stdout
+    rows = json.loads(printed)["selected"]
+    assert len(set(rows)) == 12
+    assert pd.read_csv("label.csv").equals(pool.iloc[rows].reset_index(drop=True))
