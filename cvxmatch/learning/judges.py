@@ -186,6 +186,7 @@ class _BySurrogate:
         gain, error = believed.gain(predicted), believed.error
         of_one_row = believed.standard_error(predicted) ** 2 * self._rows
         variance = float(np.mean([(one.gain(predicted) - gain) ** 2 for one in self._plausible]))
+        doubt = math.sqrt(variance)
         variance += of_one_row / _MOST_WORTH
         if trust < 1 or not hasty:
             held_out, observed = self._by_folds.held_out(weights), self._by_folds.baseline
@@ -193,6 +194,7 @@ class _BySurrogate:
             bias = second - self._believed_held_out.gain(held_out)
             variance += max(bias**2 - noise**2, 0)
             variance = (trust * math.sqrt(variance) + (1 - trust) * noise) ** 2
+            doubt = trust * doubt + (1 - trust) * noise
             gain = trust * gain + (1 - trust) * second
             error = trust * error + (1 - trust) * observed.error
         p_value = None
@@ -202,7 +204,15 @@ class _BySurrogate:
             of_one_row = max(of_one_row, self._on_few.standard_error(on_few) ** 2 * count)
             correction, variance = self._relation.correct(miss, variance, of_one_row)
             gain, p_value = gain + correction, self._relation.p_value
+            doubt = min(doubt, math.sqrt(variance))
         noise = math.sqrt(variance + of_one_row / self._rows)
         return Verdict(
-            gain > 0, gain, noise, error, "surrogate", scoring=task.scoring, p_value=p_value
+            gain > 0,
+            gain,
+            noise,
+            error,
+            "surrogate",
+            scoring=task.scoring,
+            p_value=p_value,
+            doubt=doubt,
         )

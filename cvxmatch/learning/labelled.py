@@ -16,9 +16,9 @@ from scipy.special import softmax
 from ..core.arrays import Array, Floats
 from .process import Posterior
 
-# The sizes κ that a change of relation may have, and how likely each is beforehand.
-_SIZES = np.array([0, 0.05, 0.1, 0.2, 0.4, 0.8])
-_CHANCES = np.array([0.35, 0.25, 0.2, 0.12, 0.06, 0.02])
+# The sizes κ that a change of relation may have, and how likely each is in natural shifts.
+_SIZES = np.array([0, 0.03, 0.1, 0.2, 0.4, 0.8])
+_CHANCES = np.array([0.8, 0.12, 0.055, 0.017, 0.005, 0.003])
 _SIMULATIONS = 999
 _MOST_COLUMNS = 10
 

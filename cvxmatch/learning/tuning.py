@@ -28,10 +28,10 @@ STRENGTHS = (0.1, 0.3, 1.0, 3.0, 10.0, 100.0, 1000.0)
 BINS = (3, 5, 10)
 KERNEL_STRENGTHS = (10.0, 30.0, 100.0, 1000.0)
 CLASSIFIER_STRENGTHS = (1.0, float("inf"))
-# A candidate is marked down by so many standard errors of its gain, and by this share of the error
+# A candidate is marked down by so many times the doubt in its gain, and by this share of the error
 # for each unit that it adds to the design effect. Both were tuned on natural shifts.
-_CAUTION = 0.4
-_COST_OF_UNEVEN_WEIGHTS = 0.005
+_CAUTION = 0.7
+_COST_OF_UNEVEN_WEIGHTS = 0.01
 
 
 def tune(
@@ -161,4 +161,5 @@ def _merit(verdict: Verdict, weights: Floats) -> float:
     # A score such as AUC or R² is at best 1, so its error is what it lacks of that.
     error = verdict.error if verdict.error >= 0 else max(1 + verdict.error, 0)
     cost = _COST_OF_UNEVEN_WEIGHTS * error * float(weights.var())
-    return verdict.gain - _CAUTION * verdict.standard_error - cost
+    doubt = verdict.standard_error if verdict.doubt is None else verdict.doubt
+    return verdict.gain - _CAUTION * doubt - cost

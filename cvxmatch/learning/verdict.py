@@ -35,6 +35,7 @@ class Verdict(Shown):
         scoring: The scorer's name, if one was given.
         p_value: With `labelled`, the chance of labels so unlike the training data's if y depended
             on X in the same way.
+        doubt: The part of the standard error that is a surrogate's own uncertainty.
     """
 
     helps: bool
@@ -49,6 +50,7 @@ class Verdict(Shown):
     sample_loss: float | None = None
     scoring: str | None = None
     p_value: float | None = None
+    doubt: float | None = None
 
     @property
     def assumption_holds(self) -> bool | None:

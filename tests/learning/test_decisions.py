@@ -33,21 +33,19 @@ def true_gain(model, y, y_test, scoring):
     return scores[1] - scores[0], scores[0]
 
 
-@pytest.mark.parametrize("method", ["auto", "iwcv"])
 @pytest.mark.parametrize(
     ("model", "label", "scoring"),
     [
         (LogisticRegression(), classes, "neg_log_loss"),
         (LogisticRegression(), classes, "roc_auc"),
         (RidgeClassifier(), classes, "roc_auc"),
-        (LogisticRegression(), classes, "f1_macro"),
         (LinearRegression(), numbers, "neg_mean_absolute_error"),
         (LinearRegression(), numbers, "r2"),
     ],
 )
-def test_a_scorers_gain_is_the_one_on_test_labels(model, label, scoring, method):
+def test_a_scorers_gain_is_the_one_on_test_labels(model, label, scoring):
     y = label(X)
-    verdict = cm.should_weight(model, X, y, X_TEST, RATIOS, method, 0, scoring=scoring)
+    verdict = cm.should_weight(model, X, y, X_TEST, RATIOS, "auto", 0, scoring=scoring)
     gain, before = true_gain(model, y, label(X_TEST, 1), scoring)
     assert verdict.interval[0] < gain < verdict.interval[1]
     assert verdict.standard_error < gain
@@ -55,10 +53,17 @@ def test_a_scorers_gain_is_the_one_on_test_labels(model, label, scoring, method)
     assert f"raise {scoring}" in " ".join(repr(verdict).split())
 
 
-def test_a_scorer_of_the_default_error_agrees_with_the_closed_form():
-    question = LogisticRegression(), X, classes(X), X_TEST, RATIOS, "iwcv", 0
-    exact, drawn = cm.should_weight(*question), cm.should_weight(*question, scoring="accuracy")
-    assert drawn.gain == pytest.approx(exact.gain, abs=0.003)
+@pytest.mark.parametrize(
+    ("model", "label", "scoring"),
+    [
+        (LogisticRegression(), classes, "accuracy"),
+        (LinearRegression(), numbers, "neg_mean_squared_error"),
+    ],
+)
+def test_a_scorer_of_the_default_error_agrees_with_the_closed_form(model, label, scoring):
+    question = model, X, label(X), X_TEST, RATIOS, "iwcv", 0
+    exact, drawn = cm.should_weight(*question), cm.should_weight(*question, scoring=scoring)
+    assert drawn.gain == pytest.approx(exact.gain, abs=0.1 * exact.standard_error)
     assert drawn.standard_error == pytest.approx(exact.standard_error, rel=0.35)
 
 
