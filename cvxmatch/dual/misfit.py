@@ -22,7 +22,7 @@ from scipy.spatial.distance import cdist
 
 from ..core.arrays import Floats, Integers
 from .learners import ErrorModel
-from .regression import Linear
+from .regression import Linear, MinimumNorm
 
 _LANDMARKS = 100
 # Means over the test distribution are taken on so many draws, if it has more points.
@@ -103,7 +103,10 @@ class Misfit(ErrorModel):
         self._to_curves = vectors[:, kept] / np.sqrt(values[kept])
         self._make_orthogonal(rng)
         penalty = linear.noise / linear.prior * basis.T @ basis
-        self.empty = Sums(penalty, penalty, np.zeros((len(penalty), self._to_curves.shape[1])))
+        # Least squares of least norm is the limit of ridge regression as its penalty fades.
+        fade = 1e-3 if isinstance(linear, MinimumNorm) else 1.0
+        across = np.zeros((len(penalty), self._to_curves.shape[1]))
+        self.empty = Sums(fade * penalty, fade**2 * penalty, across)
         self._everyone: Candidates | None = None
 
     def candidates(self, points: Integers) -> Candidates:

@@ -107,8 +107,6 @@ class DualDistribution:
         model = _LEARNERS[checks.choice("learner", learner, _LEARNERS)](z, test, *variances)
         if misfit is not None and checks.amount("misfit", misfit, zero=True) >= 1:
             raise InputError(f"misfit is a share, from 0 to below 1, not {misfit!r}.")
-        if misfit and learner != "ridge":
-            raise InputError("A misfit needs learner='ridge'. A large prior is least squares.")
         wrong = Misfit(model, test, misfit) if misfit else None
         return cls._of(wrong or model, test, n, np.arange(len(z)), recipe)
 

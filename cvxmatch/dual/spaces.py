@@ -69,7 +69,7 @@ class CellGrid(Points):
         if checks.count("bins", bins) ** x.shape[1] > MOST_CELLS:
             raise InputError(
                 f"{bins} bins in each of {x.shape[1]} columns make more cells than the limit of "
-                f"{MOST_CELLS:,}. Use fewer bins or columns."
+                f"{MOST_CELLS:,}. Use fewer bins or columns; or to select rows, linear()."
             )
         if not (spread := np.ptp(x, axis=0)).all():
             name = columns.names[spread.argmin()]

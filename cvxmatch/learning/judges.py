@@ -23,10 +23,12 @@ from .learner import Fittable
 from .process import Posterior
 from .scoring import Scored
 from .task import Task
-from .verdict import Verdict
+from .verdict import SIGNIFICANT, Verdict
 
 # No surrogate is believed more than so many labelled test rows would be.
 _MOST_WORTH = 4000
+# Its estimate of the error itself counts as so many, unless labelled rows contradict it.
+_WORTH_OF_THE_ERROR = 100
 # The surrogate loses half its say when it trails the learner by this many standard errors. It
 # takes clear evidence, since even a surrogate that only ties judges better than cross-validation.
 _DOUBT = 2.5
@@ -204,6 +206,8 @@ class _BySurrogate:
             of_one_row = max(of_one_row, self._on_few.standard_error(on_few) ** 2 * count)
             correction, variance = self._relation.correct(miss, variance, of_one_row)
             gain, p_value = gain + correction, self._relation.p_value
+            worth = _WORTH_OF_THE_ERROR if p_value > SIGNIFICANT else 0
+            error = (worth * error + count * self._on_few.error) / (worth + count)
             doubt = min(doubt, math.sqrt(variance))
         noise = math.sqrt(variance + of_one_row / self._rows)
         return Verdict(

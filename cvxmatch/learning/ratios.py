@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import softmax
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.linear_model import LogisticRegression
 
 from ..core import checks
@@ -23,8 +23,6 @@ from .rows import length, take
 from .task import Inputs, RandomState, folds_of, read_labels
 
 _FOLDS = 5
-# No row is taken to be a test row with more certainty, so that no weight is infinite.
-_SUREST = 1 - 1e-6
 
 
 def classifier_weights(
@@ -37,7 +35,8 @@ def classifier_weights(
 ) -> Floats:
     """The density ratio P(test | x) / P(train | x), from a classifier that tells the two apart.
 
-    Each row's weight comes from a model that did not see it. Nothing is matched or certified.
+    Each row's weight comes from a model that did not see it. No ratio exceeds the square root of
+    the number of training rows, before they are rescaled. Nothing is matched or certified.
 
     Args:
         X: The training inputs.
@@ -72,7 +71,9 @@ def classifier_weights(
         both = np.hstack([both, np.square(curved.clip(-4, 4)) / 2])
         model = LogisticRegression(max_iter=1000)
     chances, _ = _cross_fitted(model, both, is_test, None, random_state)
-    odds = 1 / (1 - chances[: len(x), 1].clip(1 - _SUREST, _SUREST)) - 1
+    # A model may be sure of a row by chance, so ratios are cut off at √n (Ionides, 2008).
+    most = math.sqrt(len(x)) * len(x_test) / len(x)
+    odds = 1 / (1 - chances[: len(x), 1].clip(1e-9, most / (1 + most))) - 1
     return softened(odds / odds.mean(), strength)
 
 
@@ -121,6 +122,8 @@ def label_shift_weights(
     """
     import pandas as pd
 
+    if isinstance(classifier, BaseEstimator) and not is_classifier(classifier):
+        raise InputError(f"{type(classifier).__name__} is not a classifier.")
     labels, X_test = read_labels(y, X), with_columns(X_test, column_names(X), "X_test")
     classes, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
     checks.count("The number of classes", len(classes), least=2)
@@ -153,7 +156,9 @@ def _cross_fitted(
         # Any function of x can be matched, and scores say more of the class than predictions do.
         if hasattr(fitted, "decision_function"):
             scores = fitted.decision_function(table)
-            return np.asarray(softmax(np.c_[-scores, scores] if scores.ndim == 1 else scores, 1))
+            scores = np.c_[-scores, scores] if scores.ndim == 1 else scores
+            if scores.shape[1] == len(classes):  # Scores of pairs of classes will not do.
+                return np.asarray(softmax(scores, axis=1))
         return np.asarray(np.ravel(fitted.predict(table))[:, None] == classes, float)
 
     held_out, at_test = np.empty((len(y), len(classes))), np.zeros(len(classes))

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import accuracy_score, get_scorer, get_scorer_names, r2_score
 
 from ..core.arrays import Array, Floats, Integers
 from ..core.errors import InputError, suggestion
@@ -99,9 +99,8 @@ class Score(Baseline):
     """Minus a scikit-learn scorer's score."""
 
     def __init__(
-        self, plain: Array, rows: Scored, scorer: Any, y: Array, classes: Array | None, seed: int
+        self, plain: Array, rows: Scored, scorer: Any, classes: Array | None, seed: int
     ) -> None:
-        """`y` is the training labels, whose range any drawn labels keep to."""
         self._plain, self._X, self._scorer, self._classes = plain, rows.X, scorer, classes
         self._rng, shares = np.random.default_rng(seed), rows.shares
         self._effective_size = 1 / float(shares @ shares)
@@ -111,9 +110,16 @@ class Score(Baseline):
         if truth.ndim == 2:
             truth = (self._rng.random((count, 1)) > truth.cumsum(axis=1)[:, :-1]).sum(axis=1)
         elif rows.noise is not None:
-            truth = (truth + self._rng.choice(rows.noise, count)).clip(y.min(), y.max())
+            truth = truth + self._rng.choice(rows.noise, count)
         self._labels = truth
-        self.error = self._error(plain, np.arange(count))
+        try:
+            self.error = self._error(plain, np.arange(count))
+        except InputError:
+            if rows.noise is None:
+                raise
+            # Deviances and logarithmic errors need positive labels, which noise does not respect.
+            self._labels = truth.clip(1e-3 * abs(truth).mean())
+            self.error = self._error(plain, np.arange(count))
         self._resamples: list[tuple[Integers, float]] = []
 
     def gain(self, predicted: Array) -> float:
@@ -135,7 +141,8 @@ class Score(Baseline):
             model = _Predictions(predicted[rows], self._classes)
             score = float(self._scorer(model, take(self._X, rows), labels))
         except (AttributeError, TypeError, ValueError) as error:
-            raise InputError(f"The scorer cannot score this learner: {error}") from error
+            cause = str(error).replace(_Predictions.__name__, "its model")
+            raise InputError(f"The scorer cannot score this learner: {cause}") from error
         if not math.isfinite(score):
             raise InputError(f"The scorer gives {score}, which cannot be compared.")
         return -score
@@ -154,6 +161,11 @@ class _Predictions(BaseEstimator):  # type: ignore[misc]
             answers["predict"] = classes[said["predict"]]
         for method, values in answers.items():
             setattr(self, method, _named(method, values))
+
+    def score(self, X: Any, y: Array) -> float:
+        """As scikit-learn's regressors and classifiers have it."""
+        metric = r2_score if self.classes is None else accuracy_score
+        return float(metric(y, self.predict(X)))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

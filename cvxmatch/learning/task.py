@@ -137,7 +137,7 @@ class Task:
         """The unweighted model's predictions on some rows, under the error that was asked for."""
         if self.scorer is None:
             return MeanLoss(predicted, rows, self.losses)
-        return Score(predicted, rows, self.scorer, self.y, self.classes, self.seed)
+        return Score(predicted, rows, self.scorer, self.classes, self.seed)
 
     def folds(self, count: int) -> list[tuple[Integers, Integers]]:
         """The rows to fit on and to hold out."""
@@ -175,7 +175,7 @@ class Task:
         return labels.dtype.kind not in "iuf" or bool(repeats)
 
     def _read_few(self, labelled: Any) -> Scored:
-        if not (isinstance(labelled, tuple | list) and len(labelled) == 2):
+        if not (isinstance(labelled, tuple | list) and len(labelled) == 2) or labelled[0] is None:
             raise InputError("labelled must be a pair: some target rows' inputs, and their labels.")
         X = with_columns(labelled[0], column_names(self.X), "labelled")
         labels = read_labels(labelled[1], X, "The labels in labelled")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from numpy.typing import ArrayLike
 
@@ -104,6 +104,9 @@ def tune(
         raise InputError("Give tune either on or problem, not both.")
     if not isinstance(problem, Matching | None):
         raise InputError(f"problem must be a Matching, not {type(problem).__name__}.")
+    for grid in strengths, bins, kernel_strengths, classifier_strengths:
+        if not isinstance(grid, Iterable | None):
+            raise InputError(f"Strengths and bins are lists of those to try, such as [{grid!r}].")
     strengths = [checks.amount("A strength", strength, infinite=True) for strength in strengths]
     bins = [checks.count("bins", count) for count in bins]
     if not strengths or not bins:

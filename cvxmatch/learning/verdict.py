@@ -13,7 +13,7 @@ from ..display.rows import Gains
 from ..display.showing import Charts, Shown
 
 ASSUMPTION = "This assumes that y depends on X in the same way in the training and the test data."
-_SIGNIFICANT = 0.01
+SIGNIFICANT = 0.01
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,7 +55,7 @@ class Verdict(Shown):
     @property
     def assumption_holds(self) -> bool | None:
         """False if labelled rows show that y depends on X in another way. None without any."""
-        return None if self.p_value is None else self.p_value > _SIGNIFICANT
+        return None if self.p_value is None else self.p_value > SIGNIFICANT
 
     @property
     def assumption(self) -> str:
@@ -68,9 +68,9 @@ class Verdict(Shown):
                 f"same way in both sets (p = {self.p_value:.2g}), and have corrected the estimate."
             )
         return (
-            "The labelled rows show that y depends on X differently in the test data "
-            f"(p = {self.p_value:.2g}). The estimate allows for that, but weights cannot mend it: "
-            "train on labelled test rows too."
+            "The labelled rows are not what the training data predicts "
+            f"(p = {self.p_value:.2g}): y depends on X differently in the test data, or that lies "
+            "too far out to predict. The estimate allows for this. Train on labelled test rows too."
         )
 
     @property

@@ -104,3 +104,10 @@ def test_a_sample_without_replacement_repeats_no_point():
     assert sorted(solution.sample(4, 0, replace=False)) == [0, 1, 2, 3]
     with pytest.raises(cm.InputError, match="distinct"):
         solution.sample(5, replace=False)
+
+
+def test_least_squares_has_its_own_error():
+    problem = cm.DualDistribution.linear(Z, TEST, 4, learner="minimum_norm", misfit=0)
+    chosen = problem.select()
+    [exact] = problem.expected.model.errors(np.bincount(chosen.rows, minlength=9)[:, None])
+    assert chosen.error == pytest.approx(exact, rel=1e-3)

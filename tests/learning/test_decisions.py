@@ -7,7 +7,13 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from scipy.special import expit
 from sklearn.datasets import load_digits
-from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import (
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    RidgeClassifier,
+)
 from sklearn.metrics import get_scorer, mean_squared_error
 from sklearn.tree import DecisionTreeClassifier
 
@@ -115,6 +121,7 @@ def test_labelled_rows_overturn_a_verdict_when_the_relation_has_changed(form):
     assert cm.should_weight(*question).helps
     assert (verdict.helps, verdict.assumption_holds) == (False, False)
     assert verdict.interval[0] < gain < verdict.interval[1]
+    assert verdict.error > abs(verdict.gain)
     assert "differently" in verdict.assumption
 
 
@@ -183,3 +190,25 @@ def test_weak_evidence_leads_to_weaker_weights_than_the_greatest_estimate():
     best = cm.tune(LinearRegression(), x, y, X_TEST, strengths=strengths, bins=[3], random_state=0)
     table = best.table.set_index("strength")
     assert table["chosen"].idxmax() < table["gain"].idxmax()
+
+
+@pytest.mark.parametrize("scoring", ["neg_mean_squared_error", lambda m, x, y: m.score(x, y)])
+def test_a_scorer_follows_labels_beyond_their_training_range(scoring):
+    rng = np.random.default_rng(0)
+    x, x_test = rng.uniform(0, 2, (300, 1)), rng.uniform(1.7, 2.6, (500, 1))
+    y, weights = x[:, 0] ** 2 + 0.1 * rng.normal(size=300), np.exp(3 * x[:, 0])
+    verdict = cm.should_weight(
+        LinearRegression(), x, y, x_test, weights, "auto", 0, scoring=scoring
+    )
+    assert verdict.interval[0] > 0
+
+
+def test_a_scorer_that_needs_positive_labels_gets_them():
+    counts = np.random.default_rng(0).poisson(np.exp(X[:300, 0] ** 2 / 4))
+    question = PoissonRegressor(), X[:300], counts, X_TEST[:300], RATIOS[:300], "auto", 0
+    assert cm.should_weight(*question, scoring="neg_mean_poisson_deviance").helps
+
+
+def test_a_forest_that_is_sure_by_chance_does_not_take_all_the_weight():
+    weights = cm.classifier_weights(X[:300], X[300:600], RandomForestClassifier(20))
+    assert weights.sum() ** 2 / (weights @ weights) > 50

@@ -84,6 +84,8 @@ def dual(
         one is not None for one in (report, cap, floor, solver, max_iter, time_limit)
     ):
         raise InputError("--select takes no --report, --cap, --floor or option for solving.")
+    if select and (method, bins) != ("auto", 10):
+        raise InputError("--select takes no --method or --bins.")
     [form] = file_options(reading, [test])
     table, inputs = read_inputs(test, form, on, reading.decimal)
 
