@@ -91,7 +91,7 @@ class DualDistribution:
             prior: The variance of each true coefficient.
             learner: "ridge", with the penalty noise / prior, or "minimum_norm" least squares.
             misfit: The share of the noise's variance that is really a smooth function which the
-                features miss, from 0 to below 1. None is 0 for `solve`, and 0.5 for `select`.
+                features miss, from 0 to below 1. None is 0 for `solve`, and 0.7 for `select`.
 
         Returns:
             The problem.
@@ -201,7 +201,7 @@ class DualDistribution:
             prior: The variance of each true coefficient.
             learner: "ridge", with the penalty noise / prior, or "minimum_norm" least squares.
             misfit: The share of the noise's variance that is really a smooth function which the
-                features miss, from 0 to below 1. None is 0 for `solve`, and 0.5 for `select`.
+                features miss, from 0 to below 1. None is 0 for `solve`, and 0.7 for `select`.
 
         Returns:
             The problem, whose points are the cells.

@@ -12,7 +12,7 @@ from ..core.arrays import Floats, Integers
 from .misfit import Misfit
 
 # On real labels, designs that trust the linear model chase extreme points and lose to chance.
-SAFE_MISFIT = 0.5
+SAFE_MISFIT = 0.7
 # Each choice is the best of so many points, from a random pool that has a few for each label.
 _BATCH = 1000
 _POOL_FOR_EACH = 10

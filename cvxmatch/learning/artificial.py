@@ -63,7 +63,9 @@ class ArtificialTargets(GainMethod):
             raise InputError(f"threshold={self.threshold!r} is not for these labels.")
         if task.scorer or task.few:
             raise InputError("The paper's test takes no scoring or labelled. Use method='auto'.")
-        errors = task.losses(task.out_of_fold(None, _FOLDS), task.y)
+        folds, errors = task.folds(_FOLDS), np.empty(task.n)
+        held = np.concatenate([rows for _, rows in folds])
+        errors[held] = task.losses(task.out_of_fold(None, folds), task.y[held])
         in_batches = self.batch and self.generator is None and np.ptp(task.y) > 0
         linear = _LeastSquares.of(task) if in_batches else None
 

@@ -21,11 +21,13 @@ from . import surrogates
 from .labelled import Relation
 from .learner import Fittable
 from .process import Posterior
+from .rows import take
 from .scoring import Scored
-from .task import Task
+from .task import Fold, Task
 from .verdict import SIGNIFICANT, Verdict
 
-# No surrogate is believed more than so many labelled test rows would be.
+_CHECKED_ROWS = 10_000
+# No surrogate is believed more than so many labelled test rows would be, unless it has seen more.
 _MOST_WORTH = 4000
 # Its estimate of the error itself counts as so many, unless labelled rows contradict it.
 _WORTH_OF_THE_ERROR = 100
@@ -75,7 +77,7 @@ class IWCV(GainMethod):
     def judge(self, task: Task, importance: Floats) -> Judge:
         if task.few:
             raise InputError("labelled corrects a surrogate, so it needs 'auto' or 'surrogate'.")
-        return _CrossValidation(task, importance, self.folds)
+        return _CrossValidation(task, importance, task.folds(self.folds))
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Surrogate(GainMethod):
     model: Fittable | None = None
 
     def judge(self, task: Task, importance: Floats) -> Judge:
-        by_folds = _CrossValidation(task, importance, IWCV.folds)
+        by_folds = _CrossValidation(task, importance, _enough_folds(task, IWCV.folds))
         return _BySurrogate(task, importance, surrogates.fit(task, self.model), by_folds)
 
 
@@ -115,12 +117,13 @@ class Auto(GainMethod):
 
     def judge(self, task: Task, importance: Floats) -> Judge:
         posterior = surrogates.fit(task, self.model)
-        by_folds = _CrossValidation(task, importance, self.folds)
+        by_folds = _CrossValidation(task, importance, _enough_folds(task, self.folds))
         by_surrogate = _BySurrogate(task, importance, posterior, by_folds)
-        guesses = posterior.held_out if task.classes is None else posterior.held_out.argmax(axis=1)
-        excess = task.losses(guesses, task.y) - task.losses(by_folds.unweighted, task.y)
+        believed, rows = posterior.held_out[by_folds.places], by_folds.rows
+        guesses = believed if task.classes is None else believed.argmax(axis=1)
+        excess = task.losses(guesses, rows.truth) - task.losses(by_folds.unweighted, rows.truth)
         # Half-way to the test rows: the full importance would leave too few rows to judge by.
-        shares = np.sqrt(importance) / np.sqrt(importance).sum()
+        shares = np.sqrt(rows.shares) / np.sqrt(rows.shares).sum()
         mean = float(shares @ excess)
         noise = float(np.linalg.norm(shares * (excess - mean)))
         trust = float(expit(2 * (_DOUBT - mean / (noise or 1))))
@@ -132,13 +135,21 @@ class Auto(GainMethod):
         return judge
 
 
+def _enough_folds(task: Task, count: int) -> list[Fold]:
+    """On a large table, a fold or two is enough to check a surrogate by."""
+    return task.folds(count)[: math.ceil(count * _CHECKED_ROWS / task.n)]
+
+
 class _CrossValidation:
     """The learner's predictions on held-out training rows, scored under the importance."""
 
-    def __init__(self, task: Task, importance: Floats, folds: int) -> None:
+    def __init__(self, task: Task, importance: Floats, folds: list[Fold]) -> None:
         self._task, self._folds = task, folds
         self.unweighted = task.out_of_fold(None, folds)
-        self.baseline = task.baseline(self.unweighted, Scored(task.X, task.y, importance))
+        self.places = places = np.concatenate([held for _, held in folds])
+        weights = importance[places] if importance[places].any() else None
+        self.rows = Scored(take(task.X, places), task.y[places], weights)
+        self.baseline = task.baseline(self.unweighted, self.rows)
 
     def held_out(self, weights: Floats) -> Floats:
         return self._task.out_of_fold(weights, self._folds)
@@ -171,7 +182,7 @@ class _BySurrogate:
             task.baseline(task.unweighted, Scored(task.X_test, truth, noise=noise))
             for truth in (at_test.test, *at_test.draws)
         )
-        held_out = Scored(task.X, posterior.held_out, importance, noise)
+        held_out = by_folds.rows._replace(truth=posterior.held_out[by_folds.places], noise=noise)
         self._believed_held_out = task.baseline(by_folds.unweighted, held_out)
         if task.few:
             at_few, plain = posterior.at(slice(self._rows, None)), task.unweighted_on_few
@@ -189,7 +200,7 @@ class _BySurrogate:
         of_one_row = believed.standard_error(predicted) ** 2 * self._rows
         variance = float(np.mean([(one.gain(predicted) - gain) ** 2 for one in self._plausible]))
         doubt = math.sqrt(variance)
-        variance += of_one_row / _MOST_WORTH
+        variance += of_one_row / max(_MOST_WORTH, task.n)
         if trust < 1 or not hasty:
             held_out, observed = self._by_folds.held_out(weights), self._by_folds.baseline
             second, noise = observed.gain(held_out), observed.standard_error(held_out)

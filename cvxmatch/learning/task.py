@@ -25,6 +25,7 @@ from .scoring import Baseline, MeanLoss, Score, Scored, Scoring, scorer_of
 
 type Inputs = TableLike | sparray | spmatrix
 type Labelled = tuple[Inputs, ArrayLike]
+type Fold = tuple[Integers, Integers]  # The rows to fit on, and those to hold out.
 type TaskKind = Literal["regression", "classification"]
 type RandomState = int | np.random.Generator | np.random.RandomState | None
 
@@ -77,7 +78,6 @@ class Task:
         if rows > MOST_TEST_ROWS:
             X_test = take(X_test, np.sort(self.rng("test").choice(rows, MOST_TEST_ROWS, False)))
         self.X_test = X_test
-        self._unweighted_folds: dict[int, Array] = {}
         model = self.learner.fit(X, labels, None)
         self.classes = np.unique(labels) if self._classifies(kind, model, labels) else None
         self.y = self.coded(labels)
@@ -139,24 +139,17 @@ class Task:
             return MeanLoss(predicted, rows, self.losses)
         return Score(predicted, rows, self.scorer, self.classes, self.seed)
 
-    def folds(self, count: int) -> list[tuple[Integers, Integers]]:
-        """The rows to fit on and to hold out."""
+    def folds(self, count: int) -> list[Fold]:
+        """So many folds of the training rows."""
         return folds_of(self.n, count, self.rng("folds"), None if self.classes is None else self.y)
 
-    def out_of_fold(self, weights: Floats | None, count: int) -> Array:
-        """Each training row's prediction by a model that did not see it."""
-        if weights is None and count in self._unweighted_folds:
-            return self._unweighted_folds[count]
-        folds, predicted = self.folds(count), np.empty(self.n, self.unweighted.dtype)
+    def out_of_fold(self, weights: Floats | None, folds: Sequence[Fold]) -> Array:
+        """Each fold's held-out rows in turn, as predicted by a model that did not see them."""
 
-        def held_out(fold: tuple[Integers, Integers]) -> Array:
+        def held_out(fold: Fold) -> Array:
             return self.fit(weights, rows=fold[0])(take(self.X, fold[1]))
 
-        held = np.concatenate([rows for _, rows in folds])
-        predicted[held] = np.concatenate(self.each(held_out, folds, "Cross-validating"))
-        if weights is None:
-            self._unweighted_folds[count] = predicted
-        return predicted
+        return np.concatenate(self.each(held_out, folds, "Cross-validating"))
 
     def each(self, function: Callable[[Any], Any], items: Sequence[Any], doing: str) -> list[Any]:
         """Map over items with `n_jobs`, showing progress."""
@@ -212,9 +205,7 @@ class Task:
         return np.asarray(np.rec.fromarrays(list(fields.values()), kinds))
 
 
-def folds_of(
-    n: int, count: int, rng: np.random.Generator, classes: Integers | None
-) -> list[tuple[Integers, Integers]]:
+def folds_of(n: int, count: int, rng: np.random.Generator, classes: Integers | None) -> list[Fold]:
     """For each fold, the rows to fit on and to hold out. Any classes are spread evenly."""
     order = rng.permutation(n)
     if classes is not None:

@@ -121,7 +121,7 @@ def test_labelled_rows_overturn_a_verdict_when_the_relation_has_changed(form):
     assert cm.should_weight(*question).helps
     assert (verdict.helps, verdict.assumption_holds) == (False, False)
     assert verdict.interval[0] < gain < verdict.interval[1]
-    assert verdict.error > abs(verdict.gain)
+    assert verdict.error > 2 * cm.should_weight(*question).error
     assert "differently" in verdict.assumption
 
 

@@ -50,7 +50,7 @@ def dual(
     misfit: Annotated[
         float | None,
         option(
-            "SHARE", "How much of the noise is really misfit. Default: 0, or 0.5 with --select."
+            "SHARE", "How much of the noise is really misfit. Default: 0, or 0.7 with --select."
         ),
     ] = None,
     bins: Annotated[int, option("N", "Equal bins over each column's range.")] = 10,
