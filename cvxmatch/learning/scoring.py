@@ -25,7 +25,9 @@ type Scoring = str | Callable[..., float] | None
 type Losses = Callable[[Array, Array], Floats]
 
 _DRAWN_ROWS = 8000
-_BOOTSTRAPS, _BOOTSTRAP_ROWS = 20, 1000
+# Uneven weights become whole numbers of copies, so they need more rows.
+_DRAWN_WEIGHTED_ROWS = 40_000
+_BOOTSTRAPS, _BOOTSTRAP_ROWS = 50, 1000
 
 
 class Scored(NamedTuple):
@@ -104,7 +106,8 @@ class Score(Baseline):
         self._plain, self._X, self._scorer, self._classes = plain, rows.X, scorer, classes
         self._rng, shares = np.random.default_rng(seed), rows.shares
         self._effective_size = 1 / float(shares @ shares)
-        count = len(shares) * math.ceil(_DRAWN_ROWS / len(shares))
+        least = _DRAWN_ROWS if rows.weights is None else _DRAWN_WEIGHTED_ROWS
+        count = len(shares) * math.ceil(least / len(shares))
         self._rows = np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) / count)
         truth = rows.truth[self._rows]
         if truth.ndim == 2:

@@ -121,7 +121,8 @@ def test_labelled_rows_overturn_a_verdict_when_the_relation_has_changed(form):
     assert cm.should_weight(*question).helps
     assert (verdict.helps, verdict.assumption_holds) == (False, False)
     assert verdict.interval[0] < gain < verdict.interval[1]
-    assert verdict.error > 2 * cm.should_weight(*question).error
+    predicted = LinearRegression().fit(X, y).predict(X_TEST[:50])
+    assert verdict.error == pytest.approx(mean_squared_error(y_test[:50], predicted), rel=1e-4)
     assert "differently" in verdict.assumption
 
 
