@@ -11,6 +11,7 @@ import inspect
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +28,7 @@ type Losses = Callable[[Array, Array], Floats]
 _DRAWN_ROWS = 8000
 # Uneven weights become whole numbers of copies, so they need more rows.
 _DRAWN_WEIGHTED_ROWS = 40_000
-_BOOTSTRAPS, _BOOTSTRAP_ROWS = 50, 1000
+_RESAMPLES, _BOOTSTRAP_ROWS = 40, 1000
 
 
 class Scored(NamedTuple):
@@ -105,7 +106,7 @@ class Score(Baseline):
     ) -> None:
         self._plain, self._X, self._scorer, self._classes = plain, rows.X, scorer, classes
         self._rng, shares = np.random.default_rng(seed), rows.shares
-        self._effective_size = 1 / float(shares @ shares)
+        self._size, self._is_weighted = len(shares), rows.weights is not None
         least = _DRAWN_ROWS if rows.weights is None else _DRAWN_WEIGHTED_ROWS
         count = len(shares) * math.ceil(least / len(shares))
         self._rows = np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) / count)
@@ -123,17 +124,27 @@ class Score(Baseline):
             # Deviances and logarithmic errors need positive labels, which noise does not respect.
             self._labels = truth.clip(1e-3 * abs(truth).mean())
             self.error = self._error(plain, np.arange(count))
-        self._resamples: list[tuple[Integers, float]] = []
 
     def gain(self, predicted: Array) -> float:
         return self.error - self._error(predicted, np.arange(len(self._rows)))
 
     def standard_error(self, predicted: Array) -> float:
-        if not self._resamples:
-            drawn = self._rng.integers(len(self._rows), size=(_BOOTSTRAPS, _BOOTSTRAP_ROWS))
-            self._resamples = [(some, self._error(self._plain, some)) for some in drawn]
-        gains = [before - self._error(predicted, some) for some, before in self._resamples]
-        return float(np.std(gains, ddof=1)) * math.sqrt(_BOOTSTRAP_ROWS / self._effective_size)
+        resamples, factor = self._resamples
+        gains = [before - self._error(predicted, some) for some, before in resamples]
+        return math.sqrt(factor * np.var(gains))
+
+    @cached_property
+    def _resamples(self) -> tuple[list[tuple[Integers, float]], float]:
+        """Some resamples, each with its plain error; and what turns their variance into ours."""
+        if self._is_weighted:  # A jackknife, which leaves out all the copies of a row together.
+            count = min(_RESAMPLES, self._size)
+            groups = (self._rng.permutation(self._size) % count)[self._rows]
+            drawn = [np.flatnonzero(groups != k) for k in range(count) if (groups != k).any()]
+            factor = count - 1.0
+        else:
+            drawn = list(self._rng.integers(len(self._rows), size=(_RESAMPLES, _BOOTSTRAP_ROWS)))
+            factor = _BOOTSTRAP_ROWS / self._size
+        return [(some, self._error(self._plain, some)) for some in drawn], factor
 
     def _error(self, predicted: Array, some: Integers) -> float:
         rows, labels = self._rows[some], self._labels[some]
