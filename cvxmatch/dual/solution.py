@@ -142,11 +142,10 @@ class DualSolution(Reported):
         shown = largest(abs(self.p - test), text.MOST_LINES)
         rows = [[self.space.label(i), f"{test[i]:.2%}", f"{self.p[i]:.2%}"] for i in shown]
         note = left_out(len(test) - len(shown), "point", "the largest changes")
-        return [
-            *self._sentences(),
-            self.expected.model.assumption,
-            Grid(["point", "test", "dual"], rows, note=note),
-        ]
+        assumption = self.expected.model.assumption  # A page wraps it for itself.
+        wrapped = textwrap.wrap(assumption, 80)
+        sentences = [line for line in self._sentences() if line not in wrapped]
+        return [*sentences, assumption, Grid(["point", "test", "dual"], rows, note=note)]
 
     def _charts(self) -> Charts:
         shares = partial(distribution, self.space, self.expected.test, self.p)

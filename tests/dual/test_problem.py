@@ -186,3 +186,8 @@ def test_margins_of_numbered_points():
     train = pd.DataFrame({"site": [0, 1, 1, 2, 2, 2]})
     weights = cm.match(train, solution.margins("site")).weights
     assert np.bincount(train["site"], weights) / 6 == pytest.approx(solution.p, abs=1e-6)
+
+
+def test_a_page_states_the_assumption_once():
+    solution = cm.DualDistribution.linear([[1, 0], [0, 1]], [0.9, 0.1], n=4).solve()
+    assert solution._repr_html_().count("This assumes") == 1
