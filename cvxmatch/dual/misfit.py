@@ -15,13 +15,14 @@ and the test error is E = tr(S C). With no misfit, that is ridge regression's no
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ..core.arrays import Floats, Integers
 from .learners import ErrorModel
+from .objectives import moment_root
 from .regression import Linear, MinimumNorm
 
 _LANDMARKS = 100
@@ -81,8 +82,8 @@ class Misfit(ErrorModel):
         self.assumption = assumption(share)
         features, rng = linear.features, np.random.default_rng(0)
         # Scaled over every point, since one that the test lacks may still be worth a label.
-        scaled = features * np.sqrt((test + 1 / len(test)) / 2)[:, None]
-        _, sizes, axes = np.linalg.svd(np.linalg.qr(scaled, mode="r"), full_matrices=False)
+        root = moment_root(features, (test + 1 / len(test)) / 2)
+        _, sizes, axes = np.linalg.svd(root, full_matrices=False)
         kept = sizes > 1e-13 * sizes[0]
         basis = axes[kept].T / sizes[kept]
         z = features @ basis
@@ -96,7 +97,7 @@ class Misfit(ErrorModel):
         self._landmarks = (
             features[np.unique(rng.choice(len(test), _LANDMARKS, p=test))] / self._scales
         )
-        distances = cdist(self._landmarks, self._landmarks)
+        distances = np.sqrt(self._squared_distances(self._landmarks))
         self._bandwidth = float(np.median(distances[distances > 0])) if distances.any() else 1.0
         values, vectors = np.linalg.eigh(self._kernel(self._landmarks))
         kept = values > 1e-8 * values[-1]
@@ -107,7 +108,6 @@ class Misfit(ErrorModel):
         fade = 1e-3 if isinstance(linear, MinimumNorm) else 1.0
         across = np.zeros((len(penalty), self._to_curves.shape[1]))
         self.empty = Sums(fade * penalty, fade**2 * penalty, across)
-        self._everyone: Candidates | None = None
 
     def candidates(self, points: Integers) -> Candidates:
         """Some points, by their numbers."""
@@ -141,7 +141,7 @@ class Misfit(ErrorModel):
     def gains(self, p: Floats, n: int, draws: int, rng: np.random.Generator) -> Floats:
         """Exact in the last draw. That may do harm, so its worth is relative to a typical one's."""
         changes = np.mean(
-            [self.changes(s, self._all()) for s in self._drawn(p, n - 1, draws, rng)], 0
+            [self.changes(s, self._everyone) for s in self._drawn(p, n - 1, draws, rng)], 0
         )
         advantages = (p @ changes - changes) / (p @ abs(changes) or 1)
         return np.asarray(np.exp(advantages.clip(-2, 2) / 4))
@@ -151,16 +151,19 @@ class Misfit(ErrorModel):
 
     def _sums(self, counts: Integers) -> Sums:
         drawn = np.flatnonzero(counts)
-        return self.empty.plus(self._all().take(drawn), counts[drawn].astype(float))
+        return self.empty.plus(self._everyone.take(drawn), counts[drawn].astype(float))
 
-    def _all(self) -> Candidates:
-        if self._everyone is None:
-            self._everyone = self.candidates(np.arange(len(self._test)))
-        return self._everyone
+    @cached_property
+    def _everyone(self) -> Candidates:
+        return self.candidates(np.arange(len(self._test)))
+
+    def _squared_distances(self, inputs: Floats) -> Floats:
+        from scipy.spatial.distance import cdist  # It is slow to load, and only a misfit needs it.
+
+        return np.asarray(cdist(inputs, self._landmarks, "sqeuclidean"))
 
     def _kernel(self, inputs: Floats) -> Floats:
-        squares = cdist(inputs, self._landmarks, "sqeuclidean")
-        return np.asarray(np.exp(-squares / (2 * self._bandwidth**2)))
+        return np.asarray(np.exp(-self._squared_distances(inputs) / (2 * self._bandwidth**2)))
 
     def _make_orthogonal(self, rng: np.random.Generator) -> None:
         """Find what z explains of the curves, and scale the rest to the variance `misfit`."""

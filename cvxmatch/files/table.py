@@ -70,6 +70,10 @@ class RawTable:
         """The columns' names."""
         return list(self.rows.column_names)
 
+    def take(self, rows: Integers) -> RawTable:
+        """Some of its rows, to be written as a table of their own."""
+        return replace(self, rows=self.rows.take(rows), row_numbers=None)
+
     def named(self, name: str) -> list[int]:
         """The positions of the columns that have a name, give or take case and spaces."""
         return [i for i, title in enumerate(self.header) if fold(title) == fold(name)]

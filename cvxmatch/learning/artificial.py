@@ -25,6 +25,7 @@ from ..core import checks
 from ..core.arrays import Array, Floats, stretches
 from ..core.errors import InputError
 from .judges import GainMethod, Judge
+from .scoring import drawn_classes
 from .task import Inputs, Task
 from .verdict import Verdict
 
@@ -124,8 +125,7 @@ class ArtificialTargets(GainMethod):
             labels, truth = values[: task.n], values[task.n :]
         else:
             chances = _chances(scores, task, error)
-            edges = chances[: task.n].cumsum(axis=1)[:, :-1]
-            labels = (rng.random((task.n, 1)) > edges).sum(axis=1)
+            labels = drawn_classes(chances[: task.n], rng)
             truth = chances[task.n :]
         plain, weighted = (task.fit(w, labels)(task.X_test) for w in (None, weights))
         drops = task.losses(plain, truth) - task.losses(weighted, truth)

@@ -26,6 +26,7 @@ from .scoring import Scored
 from .task import Fold, Task
 from .verdict import SIGNIFICANT, Verdict
 
+# So many held-out rows are enough to check a surrogate by.
 _CHECKED_ROWS = 10_000
 # No surrogate is believed more than so many labelled test rows would be, unless it has seen more.
 _MOST_WORTH = 4000
@@ -186,7 +187,7 @@ class _BySurrogate:
         self._believed_held_out = task.baseline(by_folds.unweighted, held_out)
         if task.few:
             at_few, plain = posterior.at(slice(self._rows, None)), task.unweighted_on_few
-            inputs = surrogates.encoded(task)[1][self._rows :]
+            inputs = task.encoded[1][self._rows :]
             self._relation = Relation(inputs, task.few.truth, at_few, task.rng("relation"))
             self._on_few = task.baseline(plain, task.few)
             self._believed_on_few = task.baseline(

@@ -112,7 +112,7 @@ class Score(Baseline):
         self._rows = np.searchsorted(shares.cumsum(), (np.arange(count) + 0.5) / count)
         truth = rows.truth[self._rows]
         if truth.ndim == 2:
-            truth = (self._rng.random((count, 1)) > truth.cumsum(axis=1)[:, :-1]).sum(axis=1)
+            truth = drawn_classes(truth, self._rng)
         elif rows.noise is not None:
             truth = truth + self._rng.choice(rows.noise, count)
         self._labels = truth
@@ -193,6 +193,12 @@ def _named(name: str, values: Array) -> Callable[[Any], Array]:
 
     method.__name__ = name  # scikit-learn tells probabilities from scores by this.
     return method
+
+
+def drawn_classes(chances: Floats, rng: np.random.Generator) -> Integers:
+    """A class for each row of probabilities."""
+    edges = chances.cumsum(axis=1)[:, :-1]
+    return np.asarray((rng.random((len(chances), 1)) > edges).sum(axis=1))
 
 
 def scorer_of(scoring: Scoring) -> Any:

@@ -11,7 +11,6 @@ from scipy.special import softmax
 from sklearn.ensemble import ExtraTreesRegressor
 
 from ..core.arrays import Floats, Integers
-from .encoding import encode
 from .learner import Learner
 from .process import Posterior, blend, gaussian_process
 from .rows import length, take
@@ -26,19 +25,9 @@ def fit(task: Task, model: Any) -> Posterior:
     return _built_in(task) if model is None else _users_own(task, model)
 
 
-def encoded(task: Task) -> tuple[Floats, Floats]:
-    """The training rows and the target's, as numbers."""
-    x, x_test = encode(task.X, *_targets(task))
-    return x, x_test
-
-
-def _targets(task: Task) -> list[Any]:
-    return [task.X_test, task.few.X] if task.few else [task.X_test]
-
-
 def _built_in(task: Task) -> Posterior:
     """A Gaussian process and extra trees, blended by their errors on left-out rows."""
-    x, x_test = encoded(task)
+    x, x_test = task.encoded
     rng, classes = task.rng("surrogate"), 0 if task.classes is None else len(task.classes)
     targets = np.eye(classes)[task.y] if classes else task.y
     trees, relevance = _trees(x, targets, x_test, task)
@@ -77,16 +66,15 @@ def _users_own(task: Task, model: Any, folds: int = 5) -> Posterior:
     def truths(rows: Integers, at: list[Any]) -> Floats:
         fitted = learner.fit(task.X, labels, None, rows)
         if task.classes is not None and hasattr(fitted, "predict_proba"):
-            known = np.eye(len(task.classes))[np.unique(task.y[rows])]
-            return np.vstack([fitted.predict_proba(table) @ known for table in at])
+            return np.vstack([task.chances(fitted, task.y[rows], table) for table in at])
         predicted = np.concatenate([task.coded(fitted.predict(one), length(one)) for one in at])
         return predicted if task.classes is None else np.eye(len(task.classes))[predicted]
 
-    test = truths(np.arange(task.n), _targets(task))
+    test = truths(np.arange(task.n), task.targets)
     held_out = np.empty((task.n, *test.shape[1:]))
 
     def refit(fold: tuple[Integers, Integers]) -> list[Floats]:
-        return np.split(truths(fold[0], [*_targets(task), take(task.X, fold[1])]), [len(test)])
+        return np.split(truths(fold[0], [*task.targets, take(task.X, fold[1])]), [len(test)])
 
     splits = task.folds(folds)
     at_test, at_held = zip(*task.each(refit, splits, "Fitting the surrogate"), strict=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Any, Literal, get_args
 
@@ -19,6 +19,7 @@ from ..core.errors import InputError, listing
 from ..display.progress import track
 from ..tables.pairing import check_row_order, column_names, with_columns
 from ..tables.table import TableLike
+from .encoding import encode
 from .learner import Learner
 from .rows import length, take
 from .scoring import Baseline, MeanLoss, Score, Scored, Scoring, scorer_of
@@ -79,14 +80,27 @@ class Task:
             X_test = take(X_test, np.sort(self.rng("test").choice(rows, MOST_TEST_ROWS, False)))
         self.X_test = X_test
         model = self.learner.fit(X, labels, None)
-        self.classes = np.unique(labels) if self._classifies(kind, model, labels) else None
+        predicted = model.predict(X_test)
+        self.classes = np.unique(labels) if self._classifies(kind, predicted, labels) else None
         self.y = self.coded(labels)
-        self.unweighted = self._predict(model, self.y, X_test)
+        self._methods = [m for m in ("predict_proba", "decision_function") if hasattr(model, m)]
+        self.unweighted = self._with_scores(predicted, model, self.y, X_test)
         self.few = None if labelled is None else self._read_few(labelled)
         if self.few:
             self.unweighted_on_few = self._predict(model, self.y, self.few.X)
         # A miss this small is rounding, and with constant labels so is any.
         self._negligible = 1e-13 * float(abs(self.y).max()) if np.ptp(self.y) else np.inf
+
+    @property
+    def targets(self) -> list[Any]:
+        """The test rows, and then any labelled ones."""
+        return [self.X_test, self.few.X] if self.few else [self.X_test]
+
+    @cached_property
+    def encoded(self) -> tuple[Floats, Floats]:
+        """The training rows and those, as numbers."""
+        x, x_test = encode(self.X, *self.targets)
+        return x, x_test
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of random numbers that no other purpose disturbs."""
@@ -108,6 +122,11 @@ class Task:
     def decoded(self, y: Array) -> Array:
         """Labels in the user's form."""
         return y if self.classes is None else self.classes[y]
+
+    def chances(self, model: Any, y: Array, at: Any) -> Floats:
+        """Every class's probability, by a model that was fitted to the labels y."""
+        assert self.classes is not None
+        return np.asarray(model.predict_proba(at) @ np.eye(len(self.classes))[np.unique(y)])
 
     def fit(
         self, weights: Floats | None, y: Array | None = None, rows: Integers | None = None
@@ -158,13 +177,13 @@ class Task:
         jobs = Parallel(self.n_jobs, return_as="generator")(delayed(function)(i) for i in items)
         return track(jobs, doing, len(items))
 
-    def _classifies(self, kind: str | None, model: Any, labels: Array) -> bool:
+    def _classifies(self, kind: str | None, predicted: Any, labels: Array) -> bool:
         if kind is not None:
             return checks.choice("task", kind, get_args(TaskKind.__value__)) == "classification"
         if self.learner.is_estimator:
             return bool(is_classifier(self.learner.given))
         is_few = len(np.unique(labels)) <= _MOST_CLASSES
-        repeats = is_few and np.isin(model.predict(self.X_test), labels).all()
+        repeats = is_few and np.isin(predicted, labels).all()
         return labels.dtype.kind not in "iuf" or bool(repeats)
 
     def _read_few(self, labelled: Any) -> Scored:
@@ -182,14 +201,16 @@ class Task:
 
     def _predict(self, model: Any, y: Array, at: Any) -> Array:
         """The predictions of a model that was fitted to the labels y."""
-        predicted = self.coded(model.predict(at), length(at))
+        return self._with_scores(model.predict(at), model, y, at)
+
+    def _with_scores(self, labels: Any, model: Any, y: Array, at: Any) -> Array:
+        """Its predicted labels in this task's form, with whatever else a scorer may ask for."""
+        predicted, said = self.coded(labels, length(at)), {}
         if self.scorer is None or self.classes is None:
             return predicted
-        self._methods = [m for m in ("predict_proba", "decision_function") if hasattr(model, m)]
-        said, known = {}, np.unique(y)
-        if "predict_proba" in self._methods:
-            said["predict_proba"] = model.predict_proba(at) @ np.eye(len(self.classes))[known]
-        if "decision_function" in self._methods and len(known) == len(self.classes):
+        if hasattr(model, "predict_proba"):
+            said["predict_proba"] = self.chances(model, y, at)
+        if hasattr(model, "decision_function") and len(np.unique(y)) == len(self.classes):
             said["decision_function"] = model.decision_function(at)
         return self._records(predicted, said)
 

@@ -149,7 +149,8 @@ def tune(
 
     merits = list(map(_merit, verdicts, weights, strict=True))
     best = max(range(len(tried)), key=lambda k: (verdicts[k].helps, merits[k]))
-    verdicts[best] = judge(weights[best])
+    if verdicts[best].doubt is not None:  # Only a surrogate has checks that haste skips.
+        verdicts[best] = judge(weights[best])
     verdict = verdicts[best]
     helps = verdict.helps and (
         merits[best] > 0 or verdict.votes is not None or not verdict.too_close

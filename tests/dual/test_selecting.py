@@ -74,7 +74,7 @@ def test_chosen_rows_beat_chance_on_real_labels():
     assert all(len(rows) == 50 and (np.diff(rows) > 0).all() for rows in choices)
     assert_allclose(problem.select(0).rows, choices[0])
     by_chance = np.mean([excess(rng.choice(len(z), 50, replace=False)) for _ in range(100)])
-    assert np.mean(list(map(excess, choices))) < by_chance
+    assert np.mean(list(map(excess, choices))) < 0.75 * by_chance
 
 
 def test_every_row_may_be_chosen_but_no_more():

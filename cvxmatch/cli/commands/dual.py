@@ -1,6 +1,5 @@
 """`cvxmatch dual`: where to collect training data, given a file of test inputs."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -91,16 +90,18 @@ def dual(
 
     # A file's units are arbitrary, while the features' period and the prior need a scale.
     low, high = inputs.min().to_numpy(), inputs.max().to_numpy()
+
+    def scaled_basis(x: Any) -> Any:
+        return basis(2 * (x - low) / np.where(high > low, high - low, 1) - 1)
+
     model: dict[str, Any] = {"noise": noise, "prior": prior, "learner": learner, "misfit": misfit}
     if select:
         if output:
             check_format(table, "chosen", output)
-        scaled = 2 * (inputs.to_numpy(float) - low) / np.where(high > low, high - low, 1) - 1
-        pool = cm.DualDistribution.linear(basis(scaled), np.ones(len(scaled)), n, **model)
+        z = scaled_basis(inputs.to_numpy(float))
+        pool = cm.DualDistribution.linear(z, np.ones(len(z)), n, **model)
         return _selected(pool.select(seed), table, output)
-    problem = cm.DualDistribution.from_samples(
-        inputs, lambda x: basis(2 * (x - low) / (high - low) - 1), n, bins, **model
-    )
+    problem = cm.DualDistribution.from_samples(inputs, scaled_basis, n, bins, **model)
     if cap is not None:
         problem = problem.subject_to((problem.p <= cap).set_label("--cap"))
     if floor is not None:
@@ -127,7 +128,7 @@ def _selected(selection: Any, table: Any, output: Path | None) -> Result:
 
     say(repr(selection))
     if output:
-        write_rows(replace(table, rows=table.rows.take(selection.rows), row_numbers=None), output)
+        write_rows(table.take(selection.rows), output)
         say(f"\nWrote the chosen rows to {output}.")
     found = {"selected": selection.rows.tolist(), "expected_error": selection.error}
     return found | fields(selection, "random_error misfit")

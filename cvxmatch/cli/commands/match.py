@@ -167,7 +167,7 @@ def _selected(selection: Any, table: Any, weight_column: str, output: Path | Non
 
     say(repr(selection))
     if output:
-        chosen = replace(table, rows=table.rows.take(selection.rows), row_numbers=None)
+        chosen = table.take(selection.rows)
         write_table(chosen, weight_column, selection.weights[selection.rows], output)
         say(f"\nWrote the chosen rows to {output}, with their weight in column {weight_column!r}.")
     return fields(selection, "mismatch bound optimal balance") | {
